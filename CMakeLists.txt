@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(jitprobe VERSION 0.1.0 LANGUAGES C CXX ASM)
+
+option(JITPROBE_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(JITPROBE_BENCH "Build the benchmarks" OFF)
+
+include(GNUInstallDirs)
+include(cmake/targets.cmake)
+
+add_subdirectory(runtime)
+add_subdirectory(probes)
+add_subdirectory(printer)
+
+if(JITPROBE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
