@@ -1,0 +1,63 @@
+# Installs what is missing: Debian packages on the system, other tools in a folder of their own.
+# shellcheck shell=bash
+
+tools_dir=$(realpath -m "${JITPROBE_TOOLS:-.tools}")
+
+# need_packages PACKAGE...
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: there is no apt-get here. Install your system's equivalents of: $*" >&2
+    return
+  fi
+  local missing as_root=()
+  mapfile -t missing < <(comm -23 <(printf '%s\n' "$@" | sort -u) <(installed_packages | sort))
+  ((${#missing[@]})) || return 0
+
+  echo "dev: installing ${missing[*]}" >&2
+  if ((EUID != 0)); then
+    if ! command -v sudo >/dev/null; then
+      echo "dev: there is no sudo here. As root, run: apt-get install ${missing[*]}" >&2
+      exit 1
+    fi
+    as_root=(sudo)
+  fi
+  "${as_root[@]}" apt-get update -qq >&2
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq \
+    --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2
+}
+
+installed_packages() {
+  dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'
+}
+
+# conda_tool NAME=VERSION installs that package from conda-forge, and prints its prefix.
+conda_tool() {
+  install_tool "conda/${1/=/-}" micromamba create --yes --quiet --override-channels \
+    --channel conda-forge "$1" --prefix
+}
+
+# npm_tool NAME@VERSION installs that package from npm, and prints the folder of its node_modules.
+npm_tool() {
+  install_tool "npm/${1//\//-}" npm install --silent --no-audit --no-fund --ignore-scripts \
+    "$1" --prefix
+}
+
+# install_tool FOLDER COMMAND... runs `COMMAND... PREFIX`, unless it has succeeded before. The lock
+# is for checkouts that share their tools.
+install_tool() (
+  local prefix=$tools_dir/$1
+  mkdir -p "${prefix%/*}"
+  exec 9>"$prefix.lock"
+  flock 9
+  if [[ ! -e $prefix/.installed ]]; then
+    if ! command -v "$2" >/dev/null; then
+      echo "dev: $1 is installed with $2. Put $2 on PATH, and try again." >&2
+      exit 1
+    fi
+    echo "dev: installing $prefix" >&2
+    rm -rf "$prefix"
+    "${@:2}" "$prefix" >&2 || exit
+    touch "$prefix/.installed"
+  fi
+  echo "$prefix"
+)

@@ -1,0 +1,56 @@
+# The Debian 12 packages that ./dev installs, by purpose.
+# shellcheck shell=bash disable=SC2034
+
+# The libraries, the command and the examples. `./dev demo` waits for these, so keep them few.
+build_packages=(
+  binaryen
+  ccache
+  cmake
+  g++
+  libasmjit-dev
+  libcapstone-dev
+  libcli11-dev
+  libfmt-dev
+  libprotozero-dev
+  ninja-build
+  pkgconf
+)
+
+# Any Node.js will do, however it was installed.
+node_packages=()
+command -v node >/dev/null || node_packages=(nodejs)
+
+# To compile the tests.
+test_build_packages=(
+  libgmock-dev
+  libgtest-dev
+)
+
+# The programs that tests run.
+test_run_packages=(
+  "${node_packages[@]}"
+  wabt
+)
+
+# Google Benchmark, and the tools that jitprobe is compared with.
+bench_packages=(
+  "${node_packages[@]}"
+  clang-14
+  libbenchmark-dev
+  libclang-rt-14-dev
+  libjavascriptcoregtk-4.0-bin
+  liblttng-ust-dev
+  lttng-tools
+)
+
+format_packages=(
+  clang-format-19
+  git
+)
+
+lint_packages=(
+  clang-tidy-19
+  clang-tools-19
+  jq
+  shellcheck
+)
