@@ -32,14 +32,18 @@ test_run_packages=(
   wabt
 )
 
-# Google Benchmark, and the tools that jitprobe is compared with.
-bench_packages=(
-  "${node_packages[@]}"
-  clang-14
+# To compile the benchmarks, with those of the tools that jitprobe is compared with.
+bench_build_packages=(
+  clang-19
   libbenchmark-dev
-  libclang-rt-14-dev
-  libjavascriptcoregtk-4.0-bin
+  libclang-rt-19-dev
   liblttng-ust-dev
+)
+
+# The programs that benchmarks run.
+bench_run_packages=(
+  "${node_packages[@]}"
+  libjavascriptcoregtk-4.0-bin
   lttng-tools
 )
 
