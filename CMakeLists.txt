@@ -10,6 +10,7 @@ include(cmake/targets.cmake)
 add_subdirectory(runtime)
 add_subdirectory(probes)
 add_subdirectory(printer)
+add_subdirectory(trace)
 
 if(JITPROBE_TESTS)
   enable_testing()

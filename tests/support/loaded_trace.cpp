@@ -1,0 +1,100 @@
+#include "tests/support/loaded_trace.h"
+
+#include "printer/values.h"
+#include "probes/stored_values.h"
+#include "trace/import/jpt/parser.h"
+#include "trace/io/read_file.h"
+
+namespace jitprobe::test {
+namespace {
+
+class Loader : public trace::Sink {
+ public:
+  explicit Loader(LoadedTrace& loaded) : loaded_(loaded) {}
+
+  void on_start(const trace::TraceInfo& info) override { loaded_.info = info; }
+
+  void on_thread(const trace::Thread& thread) override {
+    loaded_.thread_names[thread.tid] = thread.name;
+  }
+
+  void on_site(const trace::Site& site) override {
+    loaded_.sites.push_back(std::make_shared<SiteDefinition>(site.definition));
+  }
+
+  void on_code(const trace::Code& code) override {
+    loaded_.code.push_back(
+        {code.name, code.process->pid, code.address, code.bytes, code.load_time});
+    for (const trace::PlacedSite& placed : code.sites) {
+      loaded_.code.back().sites.push_back({placed.site->definition.id, placed.offset, placed.size});
+    }
+  }
+
+  void on_code_release(const trace::Code& code, const trace::Process& /*in*/,
+                       int64_t time) override {
+    loaded_.code.at(code.index).release_time = time;
+  }
+
+  void on_hits(std::span<const trace::Hit> hits) override {
+    for (const trace::Hit& hit : hits) {
+      loaded_.events.push_back({.time = hit.time,
+                                .pid = hit.thread->process->pid,
+                                .tid = hit.thread->tid,
+                                .site = loaded_.sites.at(hit.site->index),
+                                .values = {hit.values.begin(), hit.values.end()}});
+    }
+  }
+
+  void on_count(const trace::Site& site, const trace::Process& /*in*/, uint64_t hits) override {
+    loaded_.counts[site.definition.name] += hits;
+  }
+
+  void on_end(const trace::Health& health) override {
+    loaded_.health = health;
+    loaded_.warnings = trace::warnings(health);
+  }
+
+ private:
+  LoadedTrace& loaded_;
+};
+
+}  // namespace
+
+std::string LoadedEvent::text() const {
+  std::string out;
+  append_items(out, *site, values);
+  return out;
+}
+
+uint64_t LoadedEvent::value(std::string_view name) const {
+  for (const Field& field : site->fields) {
+    if (field.kind == FieldKind::text || field.text != name) continue;
+    if (field.kind == FieldKind::word) {
+      return load_unsigned(captured_memory(field, values).readable);
+    }
+    return load_unsigned(
+        std::span(values).subspan(field.offset, std::min(field.stored_size(), 8U)));
+  }
+  throw Exception("the event has no value named " + std::string(name));
+}
+
+LoadedTrace load_trace(const std::filesystem::path& path) {
+  LoadedTrace loaded;
+  Loader loader(loaded);
+  trace::read_file(path, loader);
+  return loaded;
+}
+
+LoadedTrace parse_trace(std::string_view bytes, size_t piece_size) {
+  LoadedTrace loaded;
+  Loader loader(loaded);
+  trace::jpt::Parser parser(loader);
+  for (size_t offset = 0; offset < bytes.size(); offset += piece_size) {
+    const std::string_view piece = bytes.substr(offset, piece_size);
+    parser.parse(std::as_bytes(std::span(piece)));
+  }
+  parser.finish();
+  return loaded;
+}
+
+}  // namespace jitprobe::test

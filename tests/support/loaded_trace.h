@@ -1,0 +1,57 @@
+// A whole trace in vectors.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "trace/model/sink.h"
+
+namespace jitprobe::test {
+
+struct LoadedEvent {
+  int64_t time = 0;  ///< CLOCK_MONOTONIC, in nanoseconds
+  uint32_t pid = 0;
+  uint32_t tid = 0;
+  std::shared_ptr<const SiteDefinition> site;
+  std::vector<std::byte> values;
+
+  /// All its items, as `print` would write them.
+  std::string text() const;
+  /// The bits of the register or word with this name. Throws if there is none.
+  uint64_t value(std::string_view name) const;
+};
+
+struct LoadedCode {
+  std::string name;
+  uint32_t pid = 0;
+  uint64_t address = 0;
+  std::string bytes;
+  int64_t load_time = 0;
+  std::optional<int64_t> release_time;
+  std::vector<SitePlacement> sites;
+};
+
+struct LoadedTrace {
+  trace::TraceInfo info;
+  std::vector<std::shared_ptr<const SiteDefinition>> sites;
+  std::vector<LoadedEvent> events;
+  std::map<std::string, uint64_t> counts;  ///< by name, over all sites and processes
+  std::vector<LoadedCode> code;
+  std::map<uint32_t, std::string> thread_names;  ///< by tid
+  trace::Health health;
+  std::vector<std::string> warnings;  ///< empty if nothing was lost and it ended well
+};
+
+LoadedTrace load_trace(const std::filesystem::path& path);
+
+/// Reads the bytes as a stream, in pieces of this size.
+LoadedTrace parse_trace(std::string_view bytes, size_t piece_size);
+
+}  // namespace jitprobe::test

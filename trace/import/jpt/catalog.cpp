@@ -1,0 +1,156 @@
+#include "trace/import/jpt/catalog.h"
+
+#include <utility>
+
+#include "probes/stored_values.h"
+#include "trace/model/marks.h"
+
+namespace jitprobe::trace::jpt {
+namespace {
+
+std::string_view text_of(const format::TaskName& name) {
+  const std::string_view padded(name.data(), name.size());
+  return padded.substr(0, padded.find('\0'));
+}
+
+uint32_t next_index(const auto& things) { return static_cast<uint32_t>(things.size()); }
+
+}  // namespace
+
+Catalog::Catalog(Sink& sink, Health& health, TickClock& clock)
+    : sink_(sink), health_(health), clock_(clock), site_cache_(kCacheSize) {}
+
+void Catalog::add_process(const format::ProcessIdentity& identity) {
+  if (processes_.contains(identity.process)) return;
+  ProcessState state = {
+      .process = {next_index(processes_), identity.pid, std::string(text_of(identity.name))},
+      // A parent is numbered before its child, so no line of ancestors is a circle.
+      .parent = identity.parent < identity.process ? identity.parent : 0,
+      .first_id = identity.first_id};
+  sink_.on_process(processes_.emplace(identity.process, std::move(state)).first->second.process);
+}
+
+const Thread& Catalog::thread_of(uint32_t process, const format::ThreadRecord& record) {
+  const auto [entry, is_new] =
+      threads_.try_emplace(key_of(process, record.tid),
+                           Thread{next_index(threads_), &processes_[process].process, record.tid});
+  Thread& thread = entry->second;
+  if (is_new || thread.name != text_of(record.name)) {
+    thread.name = text_of(record.name);
+    sink_.on_thread(thread);
+  }
+  return thread;
+}
+
+void Catalog::add_definitions(uint32_t process, std::span<const std::byte> bytes) {
+  std::string& stream = processes_[process].unfinished_definition;
+  stream.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+  std::string_view rest = stream;
+  while (rest.size() >= sizeof(uint32_t)) {
+    const auto size = load<uint32_t>(std::as_bytes(std::span(rest)));
+    if (size > rest.size() - sizeof size) break;
+    Definition definition;
+    try {
+      definition = decode_definition(rest.substr(sizeof size, size));
+    } catch (const Exception&) {
+      ++health_[Stat::damaged_definitions];
+    }
+    std::visit([&](auto& decoded) { define(process, std::move(decoded)); }, definition);
+    rest.remove_prefix(sizeof size + size);
+  }
+  stream.erase(0, stream.size() - rest.size());
+}
+
+void Catalog::define(uint32_t process, SiteDefinition definition) {
+  if (definition.kind == ProbeKind::mark && definition.name.empty()) {
+    definition.name = default_mark_name(definition.mark_id);
+  }
+  const Key key = key_of(process, definition.id);
+  const auto [entry, is_new] = sites_.try_emplace(
+      key, Site{next_index(sites_), &processes_[process].process, std::move(definition)});
+  if (!is_new) return;
+  const Site& site = entry->second;
+  if (site.definition.kind == ProbeKind::count) {
+    const Key counter = key_of(process, site.definition.counter);
+    counting_sites_.try_emplace(counter, &site);
+    counts_.try_emplace(counter, 0);
+  }
+  sink_.on_site(site);
+}
+
+void Catalog::define(uint32_t process, CodeDefinition definition) {
+  Code code = {.index = next_index(code_),
+               .process = &processes_[process].process,
+               .name = std::move(definition.name),
+               .address = definition.address,
+               .bytes = std::move(definition.bytes),
+               .load_time = clock_.time_of(definition.load_ticks)};
+  for (const SitePlacement& placement : definition.sites) {
+    if (const Site* site = find_uncached_site(process, placement.site)) {
+      code.sites.push_back({site, placement.offset, placement.size});
+    }
+  }
+  const auto [entry, is_new] = code_.try_emplace(key_of(process, definition.id), std::move(code));
+  if (is_new) sink_.on_code(entry->second);
+}
+
+void Catalog::define(uint32_t process, CodeRelease release) {
+  const auto entry = code_.find(definition_key(process, release.code));
+  if (entry == code_.end()) return;
+  sink_.on_code_release(entry->second, processes_[process].process, clock_.time_of(release.ticks));
+}
+
+void Catalog::define(uint32_t /*process*/, LossReport report) {
+  std::vector<std::string>& reports = health_.loss_reports;
+  if (reports.empty() || reports.back() != report.reason) {
+    reports.push_back(std::move(report.reason));
+  }
+}
+
+void Catalog::add_counters(uint32_t process, uint32_t first_counter,
+                           std::span<const std::byte> bytes) {
+  for (uint32_t i = 0; i < bytes.size() / sizeof(uint64_t); ++i) {
+    const auto hits = load<uint64_t>(bytes.subspan(i * sizeof(uint64_t)));
+    if (hits != 0) counts_[key_of(process, first_counter + i)] += hits;
+  }
+}
+
+Catalog::Key Catalog::definition_key(uint32_t process, uint32_t id) const {
+  for (;;) {
+    const auto entry = processes_.find(process);
+    if (entry == processes_.end() || entry->second.parent == 0 || id >= entry->second.first_id) {
+      return key_of(process, id);
+    }
+    process = entry->second.parent;
+  }
+}
+
+const Site* Catalog::find_uncached_site(uint32_t process, uint32_t id) const {
+  const auto entry = sites_.find(definition_key(process, id));
+  return entry == sites_.end() ? nullptr : &entry->second;
+}
+
+const Site* Catalog::find_counting_site(uint32_t process, uint32_t counter) const {
+  for (auto owner = processes_.find(process); owner != processes_.end();
+       owner = processes_.find(owner->second.parent)) {
+    const auto entry = counting_sites_.find(key_of(owner->first, counter));
+    if (entry != counting_sites_.end()) return entry->second;
+  }
+  return nullptr;
+}
+
+void Catalog::finish() {
+  for (const auto& [key, hits] : counts_) {
+    const auto process = static_cast<uint32_t>(key >> 32);
+    if (const Site* site = find_counting_site(process, static_cast<uint32_t>(key))) {
+      sink_.on_count(*site, processes_[process].process, hits);
+    } else {
+      ++health_[Stat::undefined_counters];
+    }
+  }
+  for (const auto& [number, state] : processes_) {
+    if (!state.unfinished_definition.empty()) ++health_[Stat::damaged_definitions];
+  }
+}
+
+}  // namespace jitprobe::trace::jpt

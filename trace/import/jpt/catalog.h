@@ -1,0 +1,80 @@
+// All of a trace but its events: processes, threads, sites, code and counts.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/import/jpt/clock.h"
+#include "trace/model/sink.h"
+
+namespace jitprobe::trace::jpt {
+
+class Catalog {
+ public:
+  Catalog(Sink& sink, Health& health, TickClock& clock);
+
+  /// Call it for each chunk, before anything else is done with its process.
+  void add_process(const format::ProcessIdentity& identity);
+  void add_definitions(uint32_t process, std::span<const std::byte> bytes);
+  void add_counters(uint32_t process, uint32_t first_counter, std::span<const std::byte> bytes);
+  const Thread& thread_of(uint32_t process, const format::ThreadRecord& record);
+
+  /// Null if its definition has not come.
+  const Site* find_site(uint32_t process, uint32_t id) {
+    CachedSite& cached = site_cache_[(id + (process * kCacheStride)) % kCacheSize];
+    if (cached.key != key_of(process, id) || cached.site == nullptr) [[unlikely]] {
+      cached = {key_of(process, id), find_uncached_site(process, id)};
+    }
+    return cached.site;
+  }
+
+  /// Announces the counts.
+  void finish();
+
+ private:
+  /// A process, and a number that is unique within it.
+  using Key = uint64_t;
+  static Key key_of(uint32_t process, uint32_t id) { return Key{process} << 32 | id; }
+
+  // Ids are consecutive, so a process's sites do not push each other out of the cache.
+  static constexpr uint32_t kCacheSize = 1 << 14;
+  static constexpr uint32_t kCacheStride = 6311;
+  struct CachedSite {
+    Key key = 0;
+    const Site* site = nullptr;
+  };
+
+  struct ProcessState {
+    Process process;
+    uint32_t parent = 0;
+    uint32_t first_id = 0;
+    std::string unfinished_definition;
+  };
+
+  void define(uint32_t process, SiteDefinition definition);
+  void define(uint32_t process, CodeDefinition definition);
+  void define(uint32_t process, CodeRelease release);
+  void define(uint32_t process, LossReport report);
+  void define(uint32_t /*process*/, std::monostate /*unknown*/) {}
+
+  Key definition_key(uint32_t process, uint32_t id) const;
+  const Site* find_uncached_site(uint32_t process, uint32_t id) const;
+  const Site* find_counting_site(uint32_t process, uint32_t counter) const;
+
+  Sink& sink_;
+  Health& health_;
+  TickClock& clock_;
+  std::unordered_map<uint32_t, ProcessState> processes_;
+  std::unordered_map<Key, Thread> threads_;
+  std::unordered_map<Key, Site> sites_;
+  std::unordered_map<Key, Code> code_;
+  std::unordered_map<Key, const Site*> counting_sites_;
+  std::map<Key, uint64_t> counts_;
+  std::vector<CachedSite> site_cache_;
+};
+
+}  // namespace jitprobe::trace::jpt

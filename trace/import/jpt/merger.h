@@ -1,0 +1,63 @@
+// Merges chunks of events into one stream of hits in time order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "trace/import/jpt/catalog.h"
+#include "trace/import/jpt/chunk.h"
+
+namespace jitprobe::trace::jpt {
+
+/// Holds only the chunks that were written at the same time.
+class Merger {
+ public:
+  Merger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, bool is_ring);
+
+  /// No event of this chunk, or of one added later, may be older than its `opened`.
+  void add(ChunkPtr chunk);
+
+  /// Until then, a hit of an unknown site holds up the stream.
+  void stop_waiting_for_definitions() { waits_for_definitions_ = false; }
+
+  void finish();
+
+ private:
+  struct Cursor {
+    ChunkPtr chunk;
+    std::span<const std::byte> rest;
+    uint64_t sequence = 0;
+    uint64_t ticks = 0;  ///< those of the next record, or earlier ones if it was not looked at
+    const Thread* thread = nullptr;
+    uint64_t events = 0;
+  };
+  using CursorPtr = std::unique_ptr<Cursor>;
+
+  enum class Stop : uint8_t { at_limit, at_end, at_broken_record, at_unknown_site };
+
+  static bool is_later(const CursorPtr& a, const CursorPtr& b) {
+    return a->ticks != b->ticks ? a->ticks > b->ticks : a->sequence > b->sequence;
+  }
+
+  void merge_until(uint64_t horizon);
+  Stop run(Cursor& cursor, uint64_t limit);
+  bool may_wait() const;
+  void count_loss(const Cursor& cursor, Stop stop);
+  void flush();
+
+  Sink& sink_;
+  Health& health_;
+  TickClock& clock_;
+  Catalog& catalog_;
+  bool is_ring_;
+  bool waits_for_definitions_ = true;
+  std::vector<CursorPtr> heap_;
+  uint64_t chunks_added_ = 0;
+  uint64_t last_ticks_ = 0;
+  std::array<Hit, 256> batch_{};
+  size_t batch_size_ = 0;
+};
+
+}  // namespace jitprobe::trace::jpt

@@ -1,0 +1,101 @@
+#include "trace/import/jpt/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+namespace jitprobe::trace::jpt {
+namespace {
+
+using format::ChunkKind;
+using format::FileHeader;
+
+std::unique_ptr<const FileHeader> read_header(std::span<const std::byte> start) {
+  if (start.empty()) throw Refusal("it is empty, not a trace; `jitprobe record` makes one");
+  check_magic(start);
+  if (start.size() < offsetof(FileHeader, samples)) {
+    throw Refusal("the trace was cut off within its header, and holds no events");
+  }
+  auto header = std::make_unique<FileHeader>();
+  std::memcpy(header.get(), start.data(), std::min(start.size(), sizeof(FileHeader)));
+  if (header->version > format::kVersion) {
+    throw Refusal(fmt::format(
+        "the trace has format version {}, and this jitprobe reads version {}; use a newer jitprobe",
+        header->version, format::kVersion));
+  }
+  if (header->version != format::kVersion || header->ending > format::Ending::closed ||
+      header->chunk_count >= UINT64_MAX / format::kChunkSize) {
+    throw Refusal("the trace's header is damaged; record it again");
+  }
+  return header;
+}
+
+}  // namespace
+
+void check_magic(std::span<const std::byte> start) {
+  const auto magic = std::as_bytes(std::span(format::kMagic));
+  const size_t size = std::min(start.size(), magic.size());
+  if (!std::ranges::equal(start.first(size), magic.first(size))) {
+    throw Refusal("it is not a jitprobe trace; `jitprobe record` makes one");
+  }
+}
+
+Reader::Reader(std::span<const std::byte> start, Sink& sink)
+    : header_(read_header(start)),
+      sink_(sink),
+      clock_(*header_),
+      catalog_(sink, health_, clock_),
+      merger_(sink, health_, clock_, catalog_, is_ring()) {
+  health_.ending = header_->ending;
+  health_.ending_code = header_->ending_code;
+  health_.growth_error = header_->growth_error;
+  health_[Stat::dropped_events] = header_->dropped_events;
+  health_[Stat::dropped_definitions] = header_->dropped_definitions;
+  health_[Stat::uncalibrated_clocks] = clock_.calibrated() ? 0 : 1;
+  sink.on_start({.architecture = header_->architecture,
+                 .start_time = clock_.start_time(),
+                 .realtime_offset = header_->realtime_offset_ns,
+                 .boottime_offset = header_->boottime_offset_ns});
+}
+
+void Reader::add(ChunkPtr chunk) {
+  const format::ChunkHeader& header = chunk->header;
+  if (chunk->size < sizeof header) return;
+  const uint32_t process = header.identity.process;
+  const bool holds_counters = header.kind == ChunkKind::counters;
+  if (header.kind <= ChunkKind::definitions && meaningful_bytes(header) == sizeof header) {
+    // Its writer had only just taken it.
+    health_[is_ring() ? Stat::overwritten_events : Stat::damaged_events] +=
+        format::events_ever(header.fill);
+    return;
+  }
+  if (header.kind == ChunkKind::unused || header.kind > ChunkKind::counters || process == 0) {
+    ++health_[Stat::damaged_chunks];
+    return;
+  }
+  catalog_.add_process(header.identity);
+  if (holds_counters) {
+    catalog_.add_counters(process, header.first_counter, chunk->content());
+  } else if (header.kind == ChunkKind::definitions) {
+    catalog_.add_definitions(process, chunk->content());
+  } else {
+    merger_.add(std::move(chunk));
+  }
+}
+
+void Reader::skip_events(const format::ChunkHeader& header) {
+  health_.events += format::events_ever(header.fill);
+}
+
+Health Reader::finish(uint64_t file_size) {
+  const uint64_t whole_size = (header_->chunk_count + 1) * format::kChunkSize;
+  health_[Stat::missing_bytes] = whole_size - std::min(whole_size, file_size);
+  merger_.finish();
+  catalog_.finish();
+  sink_.on_end(health_);
+  return health_;
+}
+
+}  // namespace jitprobe::trace::jpt

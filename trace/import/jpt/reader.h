@@ -1,0 +1,55 @@
+// Reads a trace from its chunks. Parser finds them in a stream of bytes; whoever can seek in the
+// file fetches them, which saves a copy and keeps a ring out of memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+#include "trace/import/jpt/catalog.h"
+#include "trace/import/jpt/chunk.h"
+#include "trace/import/jpt/clock.h"
+#include "trace/import/jpt/merger.h"
+
+namespace jitprobe::trace::jpt {
+
+/// The bytes are not a trace that this version reads. The message does not say where they are from.
+class Refusal : public Exception {
+ public:
+  using Exception::Exception;
+};
+
+/// Throws if these first bytes of a file, however few, are not those of a trace.
+void check_magic(std::span<const std::byte> start);
+
+class Reader {
+ public:
+  /// `start` is the file's first kChunkSize bytes, or all of a shorter one. Throws if it is not a
+  /// trace that this version reads. Nothing that comes later is an error: damage is counted.
+  Reader(std::span<const std::byte> start, Sink& sink);
+
+  bool is_ring() const { return header_->ring_chunks != 0; }
+
+  /// Chunks go in file order, except that those of events may follow all others, and that those of
+  /// a ring's events are sorted by `opened`.
+  void add(ChunkPtr chunk);
+
+  /// Takes the place of add() for a chunk of events whose hits are not wanted. Not for a ring.
+  void skip_events(const format::ChunkHeader& header);
+
+  /// Says that only chunks of events follow.
+  void end_definitions() { merger_.stop_waiting_for_definitions(); }
+
+  Health finish(uint64_t file_size);
+
+ private:
+  std::unique_ptr<const format::FileHeader> header_;
+  Sink& sink_;
+  Health health_;
+  TickClock clock_;
+  Catalog catalog_;
+  Merger merger_;
+};
+
+}  // namespace jitprobe::trace::jpt

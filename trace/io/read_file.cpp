@@ -1,0 +1,145 @@
+#include "trace/io/read_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "printer/escape.h"
+#include "trace/import/jpt/parser.h"
+
+namespace jitprobe::trace {
+namespace {
+
+using format::ChunkHeader;
+using format::kChunkSize;
+
+class Input {
+ public:
+  explicit Input(const std::filesystem::path& path)
+      : name_(path == "-" ? "standard input" : escaped(path.native())),
+        fd_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+    if (fd_ < 0) fail(std::strerror(errno));
+  }
+  ~Input() { close(fd_); }
+  Input(const Input&) = delete;
+  Input& operator=(const Input&) = delete;
+
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw Exception(fmt::format("can't read {}: {}", name_, cause));
+  }
+
+  /// Nothing, if it can only be read as a stream.
+  std::optional<uint64_t> size() const {
+    struct stat status = {};
+    if (fstat(fd_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+    return status.st_size;
+  }
+
+  uint32_t read_next(std::span<std::byte> into) const {
+    return checked(TEMP_FAILURE_RETRY(read(fd_, into.data(), into.size())));
+  }
+
+  /// Fills `into`, unless the file ends first.
+  uint32_t read_at(uint64_t offset, std::span<std::byte> into) const {
+    uint32_t done = 0;
+    while (done < into.size()) {
+      const uint32_t size = checked(TEMP_FAILURE_RETRY(
+          pread(fd_, &into[done], into.size() - done, static_cast<off_t>(offset + done))));
+      if (size == 0) break;
+      done += size;
+    }
+    return done;
+  }
+
+ private:
+  uint32_t checked(ssize_t result) const {
+    if (result < 0) fail(std::strerror(errno));
+    return static_cast<uint32_t>(result);
+  }
+
+  std::string name_;
+  int fd_;
+};
+
+Health read_stream(const Input& input, Sink& sink) {
+  jpt::Parser parser(sink);
+  std::vector<std::byte> buffer(kChunkSize);
+  while (const uint32_t size = input.read_next(buffer)) parser.parse(std::span(buffer).first(size));
+  return parser.finish();
+}
+
+void for_each_chunk(const Input& input, uint64_t file_size, auto visit) {
+  for (uint64_t offset = kChunkSize; offset < file_size; offset += kChunkSize) {
+    ChunkHeader header{};
+    input.read_at(offset, std::as_writable_bytes(std::span(&header, 1)));
+    visit(offset, header);
+  }
+}
+
+enum class Hits : uint8_t { wanted, unwanted };
+
+// Definitions go first, so that no hit has to wait in memory for its own.
+Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hits) {
+  std::vector<std::byte> start(kChunkSize);
+  start.resize(input.read_at(0, start));
+  jpt::Reader reader(start, sink);
+  const auto add = [&](uint64_t offset, uint32_t size) {
+    jpt::ChunkPtr chunk = jpt::make_chunk();
+    chunk->size = input.read_at(offset, chunk->storage().first(size));
+    reader.add(std::move(chunk));
+  };
+
+  std::vector<std::pair<uint64_t, uint64_t>> ring;  // `opened` and offset
+  for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
+    if (header.kind != format::ChunkKind::events) {
+      add(offset, jpt::meaningful_bytes(header));
+    } else if (reader.is_ring()) {
+      ring.emplace_back(header.opened, offset);
+    } else if (hits == Hits::unwanted) {
+      reader.skip_events(header);
+    }
+  });
+  reader.end_definitions();
+
+  if (reader.is_ring()) {
+    std::ranges::sort(ring);
+    for (const auto& [opened, offset] : ring) add(offset, kChunkSize);
+  } else if (hits == Hits::wanted) {
+    for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
+      if (header.kind == format::ChunkKind::events) add(offset, jpt::meaningful_bytes(header));
+    });
+  }
+  // A file that is still being recorded may have grown since its size was taken.
+  return reader.finish(input.size().value_or(file_size));
+}
+
+Health read_path(const std::filesystem::path& path, Sink& sink, Hits hits) {
+  const Input input(path);
+  try {
+    const std::optional<uint64_t> size = input.size();
+    return size ? read_seekable(input, *size, sink, hits) : read_stream(input, sink);
+  } catch (const jpt::Refusal& refusal) {
+    input.fail(refusal.what());
+  }
+}
+
+}  // namespace
+
+Health read_file(const std::filesystem::path& path, Sink& sink) {
+  return read_path(path, sink, Hits::wanted);
+}
+
+Health read_totals(const std::filesystem::path& path) {
+  Sink nothing;
+  return read_path(path, nothing, Hits::unwanted);
+}
+
+}  // namespace jitprobe::trace

@@ -1,0 +1,70 @@
+#include "trace/model/health.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "printer/escape.h"
+
+namespace jitprobe::trace {
+namespace {
+
+struct StatText {
+  std::string_view name;
+  std::string_view noun;
+  std::string_view warning;
+};
+
+constexpr std::array<StatText, kStatCount> kStatTexts = {{
+    {"overwritten_events", "older event(s)", "the ring overwrote {}; a larger ring keeps more"},
+    {"dropped_events", "event(s)", "lost {} for lack of room in the trace"},
+    {"dropped_definitions", "definition(s)", "lost {} of probes or code for lack of room"},
+    {"undefined_events", "event(s)", "lost {} whose probe is not defined in the trace"},
+    {"undefined_counters", "count(s)", "lost {} whose probe is not defined in the trace"},
+    {"damaged_events", "damaged event(s)", "skipped {}"},
+    {"damaged_chunks", "damaged chunk(s)", "the file has {}, so events may be missing"},
+    {"damaged_definitions", "damaged definition(s)", "skipped {} of probes or code"},
+    {"missing_bytes", "byte(s)", "the trace was cut off: it lacks its last {}"},
+    {"clamped_times", "event(s)", "the clock ran backwards at {}, shown at the time before"},
+    {"uncalibrated_clocks", "clock(s)", "{} could not be calibrated, so times are in raw ticks"},
+}};
+
+}  // namespace
+
+std::string_view name_of(Stat stat) { return kStatTexts[static_cast<size_t>(stat)].name; }
+
+std::vector<std::string> warnings(const Health& health) {
+  std::vector<std::string> lines;
+  if (health.growth_error != 0) {
+    lines.push_back(fmt::format("the trace stopped growing: {}",
+                                std::strerror(static_cast<int>(health.growth_error))));
+  }
+  for (size_t i = 0; i < kStatCount; ++i) {
+    if (health.stats[i] == 0) continue;
+    lines.push_back(fmt::format(fmt::runtime(kStatTexts[i].warning),
+                                quantity(health.stats[i], kStatTexts[i].noun)));
+  }
+  for (const std::string& reason : health.loss_reports) {
+    lines.push_back("events are missing: " + escaped(reason));
+  }
+  if (health.ending == format::Ending::unfinished) {
+    lines.emplace_back(
+        "the trace is unfinished: it is still being recorded, or its recorder was killed");
+  } else if (health.ending == format::Ending::signalled) {
+    lines.push_back(fmt::format("the program was killed by signal {} ({})", health.ending_code,
+                                strsignal(static_cast<int>(health.ending_code))));
+  }
+  return lines;
+}
+
+std::string quantity(uint64_t count, std::string_view noun) {
+  std::string text = std::to_string(count);
+  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
+  text.append(" ").append(noun);
+  if (const size_t ending = text.find("(s)"); ending != std::string::npos) {
+    text.replace(ending, 3, count == 1 ? "" : "s");
+  }
+  return text;
+}
+
+}  // namespace jitprobe::trace

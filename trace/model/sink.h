@@ -1,0 +1,87 @@
+// The one model of a trace: importers feed a Sink, and all that reads a trace is one.
+//
+// Times are nanoseconds of CLOCK_MONOTONIC. Each `index` counts from 0 over the whole trace, so it
+// can index a vector. A thing is announced before anything refers to it, and keeps its address
+// until on_end returns. Text is as the program gave it: escape it for wherever it goes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "probes/definitions.h"
+#include "runtime/format.h"
+#include "trace/model/health.h"
+
+namespace jitprobe::trace {
+
+struct TraceInfo {
+  format::Architecture architecture = format::Architecture::x86_64;
+  int64_t start_time = 0;
+  int64_t realtime_offset = 0;  ///< CLOCK_REALTIME less CLOCK_MONOTONIC
+  int64_t boottime_offset = 0;  ///< likewise CLOCK_BOOTTIME
+};
+
+struct Process {
+  uint32_t index = 0;
+  uint32_t pid = 0;
+  std::string name;
+};
+
+struct Thread {
+  uint32_t index = 0;
+  const Process* process = nullptr;
+  uint32_t tid = 0;
+  std::string name;
+};
+
+struct Site {
+  uint32_t index = 0;
+  const Process* process = nullptr;  ///< that emitted it. Its forks may hit it too
+  SiteDefinition definition;         ///< a mark without a name has its id's usual one, if any
+};
+
+struct PlacedSite {
+  const Site* site = nullptr;
+  uint32_t offset = 0;
+  uint32_t size = 0;
+};
+
+struct Code {
+  uint32_t index = 0;
+  const Process* process = nullptr;
+  std::string name;
+  uint64_t address = 0;
+  std::string bytes;
+  int64_t load_time = 0;
+  std::vector<PlacedSite> sites;
+};
+
+struct Hit {
+  int64_t time;
+  const Site* site;
+  const Thread* thread;
+  std::span<const std::byte> values;  ///< at least the site's `value_bytes`
+};
+
+class Sink {
+ public:
+  virtual ~Sink() = default;
+
+  virtual void on_start(const TraceInfo& /*info*/) {}
+  virtual void on_process(const Process& /*process*/) {}
+  /// Called again when the thread has changed its name.
+  virtual void on_thread(const Thread& /*thread*/) {}
+  virtual void on_site(const Site& /*site*/) {}
+  virtual void on_code(const Code& /*code*/) {}
+  virtual void on_code_release(const Code& /*code*/, const Process& /*in*/, int64_t /*time*/) {}
+  /// Hits, and only they, come in time order. Their values are gone after the call.
+  virtual void on_hits(std::span<const Hit> /*hits*/) {}
+  /// The total of a `count` site in one process. Counts follow all hits.
+  virtual void on_count(const Site& /*site*/, const Process& /*in*/, uint64_t /*hits*/) {}
+  virtual void on_end(const Health& /*health*/) {}
+};
+
+}  // namespace jitprobe::trace
