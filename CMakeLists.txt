@@ -16,3 +16,7 @@ if(JITPROBE_TESTS)
   enable_testing()
   add_subdirectory(tests)
 endif()
+
+if(JITPROBE_BENCH)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,39 @@
+find_package(asmjit REQUIRED)
+find_package(benchmark REQUIRED)
+find_package(PkgConfig REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+# The table lists rows in the order of these files.
+add_executable(jitprobe_bench
+  harness.cpp
+  support.cpp
+  rdtsc.cpp
+  peers/javascriptcore.cpp
+  peers/tracers.cpp)
+target_compile_definitions(jitprobe_bench PRIVATE
+  BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
+  BENCH_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(jitprobe_bench PRIVATE
+  asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
+
+# A peer that is not built shows as skipped.
+pkg_check_modules(LTTNG IMPORTED_TARGET lttng-ust>=2.13)
+if(LTTNG_FOUND)
+  add_executable(lttng_loop peers/lttng_loop.cpp)
+  target_link_libraries(lttng_loop PRIVATE PkgConfig::LTTNG ${CMAKE_DL_LIBS})
+  add_dependencies(jitprobe_bench lttng_loop)
+endif()
+
+find_program(XRAY_COMPILER clang++-19)
+find_file(XRAY_HEADER xray/xray_interface.h PATHS /usr/lib/llvm-19/lib/clang/19/include)
+if(XRAY_COMPILER AND XRAY_HEADER)
+  add_custom_command(OUTPUT xray_loop
+    COMMAND ${XRAY_COMPILER} -std=c++20 -O2 -fxray-instrument -fxray-modes=xray-fdr
+            -fxray-ignore-loops -I${PROJECT_SOURCE_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/peers/xray_loop.cpp -o xray_loop
+    DEPENDS peers/xray_loop.cpp harness.h)
+  add_custom_target(xray_peer DEPENDS xray_loop)
+  add_dependencies(jitprobe_bench xray_peer)
+endif()

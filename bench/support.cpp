@@ -1,0 +1,104 @@
+#include "bench/support.h"
+
+#include <fmt/core.h>
+#include <jitprobe/exception.h>
+#include <sys/wait.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <fstream>
+
+#include "bench/harness.h"
+#include "runtime/format.h"
+
+namespace jitprobe::bench {
+namespace {
+
+constexpr int kSkipStatus = 77;
+
+std::string shell_quoted(const std::string& word) {
+  std::string quoted = "'";
+  for (const char c : word) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "' ";
+}
+
+template <typename T>
+T read_at(std::ifstream& file, uint64_t offset) {
+  T value{};
+  file.seekg(static_cast<std::streamoff>(offset));
+  if (!file.read(reinterpret_cast<char*>(&value), sizeof value)) {
+    throw Exception(fmt::format("the trace has nothing at offset {}", offset));
+  }
+  return value;
+}
+
+/// Calls `visit(offset, fill)` for each chunk of events.
+void visit_chunks(std::ifstream& file, const auto& visit) {
+  const uint64_t count = read_at<format::FileHeader>(file, 0).chunk_count;
+  for (uint64_t i = 1; i <= count; ++i) {
+    const auto chunk = read_at<format::ChunkHeader>(file, i * format::kChunkSize);
+    if (chunk.kind == format::ChunkKind::events) visit(i * format::kChunkSize, chunk.fill);
+  }
+}
+
+}  // namespace
+
+ScratchFolder::ScratchFolder() {
+  std::string name = BENCH_BUILD_DIR "/scratch.XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) {
+    throw std::system_error(errno, std::generic_category(), name);
+  }
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
+std::string output_of(const std::vector<std::string>& command) {
+  std::string line;
+  for (const std::string& word : command) line += shell_quoted(word);
+  FILE* pipe = popen(line.c_str(), "r");
+  if (pipe == nullptr) throw std::system_error(errno, std::generic_category(), line);
+  std::string output;
+  for (int c = fgetc(pipe); c != EOF; c = fgetc(pipe)) output += static_cast<char>(c);
+  const int status = pclose(pipe);
+  if (status == 0) return output;
+
+  const std::string reason = output.substr(0, output.find('\n'));
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kSkipStatus) throw Skip(reason);
+  throw Exception(fmt::format("{}did not succeed. {}", line, reason));
+}
+
+void expect_events(const std::filesystem::path& trace, uint64_t count) {
+  std::ifstream file(trace, std::ios::binary);
+  uint64_t committed = 0;
+  visit_chunks(file, [&](uint64_t, uint64_t fill) { committed += format::events_ever(fill); });
+  const uint64_t dropped = read_at<format::FileHeader>(file, 0).dropped_events;
+  if (committed != count || dropped != 0) {
+    throw Exception(
+        fmt::format("of {} events, {} were recorded and {} dropped", count, committed, dropped));
+  }
+}
+
+double bytes_per_event(const std::filesystem::path& trace) {
+  std::ifstream file(trace, std::ios::binary);
+  double bytes = 0;
+  double events = 0;
+  visit_chunks(file, [&](uint64_t offset, uint64_t fill) {
+    for (uint32_t at = sizeof(format::ChunkHeader); at < format::used_bytes(fill);) {
+      const auto record = read_at<format::RecordHeader>(file, offset + at);
+      if (record.size == 0) throw Exception(fmt::format("empty record at offset {}", offset + at));
+      at += record.size;
+      if (record.site == format::kThreadSite) continue;
+      bytes += record.size;
+      ++events;
+    }
+  });
+  if (events == 0) throw Exception("the trace holds no events");
+  return bytes / events;
+}
+
+}  // namespace jitprobe::bench

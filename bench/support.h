@@ -1,0 +1,36 @@
+// What many rows need: room on disk, other programs, and proof that events were recorded.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace jitprobe::bench {
+
+/// A new folder in the build folder, so on a real disk. It is removed with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ~ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+/// Runs a command and returns its stdout. Throws if it fails: Skip, with its output as the reason,
+/// if its exit status is 77.
+std::string output_of(const std::vector<std::string>& command);
+
+/// Throws unless exactly `count` events were committed to the trace, and none was dropped. Those
+/// that a ring has overwritten since are included.
+void expect_events(const std::filesystem::path& trace, uint64_t count);
+
+/// The mean size of the records of the events that a trace holds.
+double bytes_per_event(const std::filesystem::path& trace);
+
+}  // namespace jitprobe::bench
