@@ -1,7 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(jitprobe VERSION 0.1.0 LANGUAGES C CXX ASM)
 
-option(JITPROBE_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(JITPROBE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(JITPROBE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(JITPROBE_BENCH "Build the benchmarks" OFF)
 
 include(GNUInstallDirs)
