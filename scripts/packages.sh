@@ -43,7 +43,9 @@ bench_build_packages=(
 # The programs that benchmarks run.
 bench_run_packages=(
   "${node_packages[@]}"
+  babeltrace2
   libjavascriptcoregtk-4.0-bin
+  llvm-19
   lttng-tools
 )
 
