@@ -12,6 +12,7 @@ add_subdirectory(runtime)
 add_subdirectory(probes)
 add_subdirectory(printer)
 add_subdirectory(trace)
+add_subdirectory(wasm_markers)
 
 if(JITPROBE_TESTS)
   enable_testing()

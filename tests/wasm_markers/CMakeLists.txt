@@ -1,0 +1,2 @@
+jitprobe_test(marker_module SOURCES marker_module_test.cpp
+  USES jitprobe_test_support jitprobe_wasm jitprobe_wasm_format)
