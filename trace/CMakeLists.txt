@@ -1,6 +1,7 @@
 # No files, threads or mappings here, so that it also compiles to WebAssembly.
 jitprobe_part(trace
   SOURCES
+    export/hit_text.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
     import/jpt/merger.cpp

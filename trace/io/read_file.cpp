@@ -137,9 +137,8 @@ Health read_file(const std::filesystem::path& path, Sink& sink) {
   return read_path(path, sink, Hits::wanted);
 }
 
-Health read_totals(const std::filesystem::path& path) {
-  Sink nothing;
-  return read_path(path, nothing, Hits::unwanted);
+Health read_totals(const std::filesystem::path& path, Sink& sink) {
+  return read_path(path, sink, Hits::unwanted);
 }
 
 }  // namespace jitprobe::trace

@@ -11,7 +11,7 @@ namespace jitprobe::trace {
 /// a trace. Show the user the warnings() of the result.
 Health read_file(const std::filesystem::path& path, Sink& sink);
 
-/// The same result without the hits. It is much quicker, and does not notice damaged events.
-Health read_totals(const std::filesystem::path& path);
+/// The same, but it may leave out the hits. It is much quicker, and misses damaged events.
+Health read_totals(const std::filesystem::path& path, Sink& sink);
 
 }  // namespace jitprobe::trace

@@ -1,0 +1,19 @@
+# What the commands share.
+jitprobe_part(cli_support
+  SOURCES child.cpp messages.cpp output.cpp size.cpp
+  USES jitprobe_trace_io)
+
+add_executable(jitprobe_cli
+  main.cpp
+  print.cpp
+  record.cpp
+  record_summary.cpp)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
+set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
+
+find_package(CLI11 REQUIRED)
+target_link_libraries(jitprobe_cli PRIVATE CLI11::CLI11)
+# The parser runs once, and takes far longer to optimise than it ever could to run.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS JITPROBE_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,44 @@
+// Running another program as if the user had run it directly.
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "runtime/format.h"
+
+namespace jitprobe::cli {
+
+struct ChildEnding {
+  format::Ending how;  ///< exited or signalled
+  int code;
+};
+
+class Child {
+ public:
+  /// Finds the program as a shell would, and throws if it can't be run.
+  explicit Child(std::vector<std::string> command);
+
+  /// It gets this process's environment. From here on, signals that would end this process are held
+  /// for wait() to pass on.
+  void start();
+
+  /// Returns as soon as the child has ended, and calls `meanwhile` about 20 times a second.
+  ChildEnding wait(const std::function<void()>& meanwhile) const;
+
+ private:
+  int spawn(const std::string& program, const sigset_t& mask);
+  bool has_got(const siginfo_t& signal) const;
+
+  std::vector<std::string> command_;
+  std::string program_;
+  pid_t pid_ = 0;
+};
+
+/// Returns the child's exit status, or dies of its signal, without a core dump.
+int end_as(ChildEnding ending);
+
+}  // namespace jitprobe::cli

@@ -1,0 +1,45 @@
+// How a command describes itself. Only main.cpp knows the parser, which is slow to compile.
+#pragma once
+
+#include <jitprobe/exception.h>
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace jitprobe::cli {
+
+/// Ends the command with exit status 2. Any other exception gives 1.
+class UsageError : public Exception {
+ public:
+  using Exception::Exception;
+};
+
+struct Option {
+  std::string names;       ///< "-o,--output", or "TRACE" for a positional argument
+  std::string value_name;  ///< "FILE"
+  std::string help;
+  /// A bool makes it a flag, and a vector lets it repeat. A string's value is its default.
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*> target;
+  bool required = false;
+};
+
+/// `run` owns what the pointers point to.
+struct Command {
+  std::string name;
+  std::string summary;
+  std::string usage;    ///< what follows the name: "[-o FILE] TRACE"
+  std::string example;  ///< one or more whole command lines
+  std::vector<Option> options;
+  /// If set, takes the arguments that are meant for another program, exactly as they are.
+  std::vector<std::string>* passed_on = nullptr;
+  std::function<int()> run;  ///< returns the exit status; empty for a group of commands
+  std::vector<Command> subcommands;
+};
+
+Command record_command();
+Command print_command();
+
+}  // namespace jitprobe::cli

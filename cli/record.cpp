@@ -1,0 +1,115 @@
+// jitprobe record
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "cli/child.h"
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/record_summary.h"
+#include "cli/size.h"
+#include "printer/escape.h"
+#include "runtime/trace_file.h"
+
+namespace jitprobe::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct RecordOptions {
+  std::string output = "trace.jpt";
+  std::optional<std::string> ring;
+  std::vector<std::string> command;
+};
+
+uint64_t ring_bytes_of(const RecordOptions& options) {
+  if (!options.ring) return 0;
+  const uint64_t bytes = parse_size("--ring", *options.ring);
+  if (bytes < format::kChunkSize) {
+    throw UsageError(fmt::format("--ring takes at least 64K, and {} is only {}",
+                                 escaped(*options.ring), trace::quantity(bytes, "byte(s)")));
+  }
+  return bytes;
+}
+
+void check_output(const fs::path& path) {
+  if (path.empty() || path == "-") throw UsageError("-o takes the name of a file");
+  const auto refuse = [&](std::string_view cause) {
+    throw Exception(fmt::format("can't write {}: {}; choose another file with -o",
+                                escaped(path.native()), cause));
+  };
+  if (access(fs::absolute(path).parent_path().c_str(), W_OK | X_OK) != 0) {
+    refuse(std::strerror(errno));
+  }
+  if (access(path.c_str(), W_OK) != 0) {
+    if (errno != ENOENT) refuse(std::strerror(errno));
+  } else if (!fs::is_regular_file(path)) {
+    refuse("it is not a regular file");
+  }
+}
+
+/// The kernel can still refuse a program that looked fit to run. The earlier trace then returns.
+void start_or_undo(Child& child, const fs::path& trace, bool replaced_one) {
+  try {
+    child.start();
+  } catch (const Exception&) {
+    std::error_code ignored;
+    fs::remove(trace, ignored);
+    if (replaced_one) fs::rename(trace.native() + ".old", trace, ignored);
+    throw;
+  }
+}
+
+int record(const RecordOptions& options) {
+  const uint64_t ring_bytes = ring_bytes_of(options);
+  if (options.command.empty()) throw UsageError("name the command to record, after --");
+  check_output(options.output);
+  Child child(options.command);
+
+  const bool replaces_one = fs::exists(options.output);
+  TraceFile file(options.output, {.ring_bytes = ring_bytes, .watched = true});
+  setenv(kTraceVariable, file.path().c_str(), 1);
+  start_or_undo(child, file.path(), replaces_one);
+
+  bool told_of_problem = false;
+  const ChildEnding ending = child.wait([&] {
+    file.sample_clock();
+    if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
+      say("warning: " + escaped(*problem));
+      told_of_problem = true;
+    }
+  });
+
+  // Whatever became of the trace, the exit status is the command's.
+  try {
+    file.finish(ending.how, ending.code);
+    show_summary(file.path(), options.output, ending);
+  } catch (const std::exception& error) {
+    say(error.what());
+  }
+  return end_as(ending);
+}
+
+}  // namespace
+
+Command record_command() {
+  const auto options = std::make_shared<RecordOptions>();
+  return {
+      .name = "record",
+      .summary = "Run a command, and record its probes and marks",
+      .usage = "[-o FILE] [--ring SIZE] -- COMMAND...",
+      .example =
+          "jitprobe record -- node bench.js\n"
+          "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
+      .options = {{"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
+                   &options->output},
+                  {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options->ring}},
+      .passed_on = &options->command,
+      .run = [options] { return record(*options); }};
+}
+
+}  // namespace jitprobe::cli

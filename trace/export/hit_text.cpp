@@ -1,0 +1,118 @@
+#include "trace/export/hit_text.h"
+
+#include <fmt/compile.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <string_view>
+
+#include "printer/escape.h"
+#include "printer/values.h"
+
+namespace jitprobe::trace {
+namespace {
+
+/// Begins that never end must not use up memory.
+constexpr size_t kMaxNamedDepth = 4096;
+
+void for_each_line(std::string_view text, auto visit) {
+  for (size_t start = 0; start <= text.size();) {
+    const size_t end = std::min(text.find('\n', start), text.size());
+    visit(text.substr(start, end - start));
+    start = end + 1;
+  }
+}
+
+std::string escaped_lines(std::string_view text) {
+  std::string out;
+  for_each_line(text, [&](std::string_view line) { out += escaped(line) + '\n'; });
+  out.pop_back();
+  return out;
+}
+
+std::string label_of(const SiteDefinition& site) {
+  std::string name = site.name.empty() ? "" : " " + escaped(site.name);
+  switch (site.kind) {
+    case ProbeKind::mark: return fmt::format("  mark 0x{:x}{}", site.mark_id, name);
+    case ProbeKind::begin: return "  begin" + name;
+    case ProbeKind::end: return "  end";
+    case ProbeKind::print: return name.empty() ? name : " " + name;
+    default: return name.empty() ? "  snapshot" : " " + name;
+  }
+}
+
+void append_seconds(std::string& out, int64_t nanoseconds) {
+  constexpr int64_t kPerSecond = 1'000'000'000;
+  const int64_t size = std::abs(nanoseconds);
+  std::array<char, 32> text{};
+  char* end = nanoseconds < 0
+                  ? fmt::format_to(text.data(), "{:>4}", fmt::format("-{}", size / kPerSecond))
+                  : fmt::format_to(text.data(), FMT_COMPILE("{:4}"), size / kPerSecond);
+  // The leading 1 keeps the fraction's zeros, and makes way for the point.
+  char* point = end;
+  end = fmt::format_to(point, FMT_COMPILE("{}"), kPerSecond + (size % kPerSecond));
+  *point = '.';
+  out.append(text.data(), end - text.data());
+}
+
+}  // namespace
+
+void HitText::append(std::string& out, const Hit& hit) {
+  const SiteText& site = text_of(*hit.site);
+  ThreadText& thread = text_of(*hit.thread);
+  append_seconds(out, hit.time - start_time_);
+  out += thread.label;
+  out += site.label;
+  track_slice(out, thread, *hit.site);
+  append_items_of(out, site, hit);
+  out += '\n';
+}
+
+void HitText::track_slice(std::string& out, ThreadText& thread, const Site& site) {
+  if (site.definition.kind == ProbeKind::begin) {
+    if (++thread.depth <= kMaxNamedDepth) thread.open_slices.push_back(&site);
+  } else if (site.definition.kind == ProbeKind::end && thread.depth > 0) {
+    if (thread.depth-- > kMaxNamedDepth) return;
+    const std::string& name = thread.open_slices.back()->definition.name;
+    if (!name.empty()) out += ' ';
+    append_escaped(out, name);
+    thread.open_slices.pop_back();
+  }
+}
+
+void HitText::append_items_of(std::string& out, const SiteText& site, const Hit& hit) {
+  items_.clear();
+  append_items(items_, site.definition, hit.values);
+  if (items_.ends_with('\n')) items_.pop_back();
+  if (items_.empty()) return;
+  if (!site.has_rows && items_.find('\n') == std::string::npos) {
+    out.append("  ").append(items_);
+    return;
+  }
+  for_each_line(items_, [&](std::string_view line) {
+    out.append(line.empty() ? "\n" : "\n        ").append(line);
+  });
+}
+
+const HitText::SiteText& HitText::text_of(const Site& site) {
+  if (site.index >= sites_.size()) sites_.resize(site.index + 1);
+  std::optional<SiteText>& known = sites_[site.index];
+  if (known) return *known;
+  SiteText& text = known.emplace(SiteText{site.definition, label_of(site.definition)});
+  for (Field& field : text.definition.fields) {
+    field.text = field.kind == FieldKind::text ? escaped_lines(field.text) : escaped(field.text);
+    for (std::string& name : field.bit_names) name = escaped(name);
+    text.has_rows |= field.row || field.kind == FieldKind::memory;
+  }
+  return text;
+}
+
+HitText::ThreadText& HitText::text_of(const Thread& thread) {
+  if (thread.index >= threads_.size()) threads_.resize(thread.index + 1);
+  ThreadText& text = threads_[thread.index];
+  if (text.label.empty()) text.label = fmt::format("  {}/{}", thread.process->pid, thread.tid);
+  return text;
+}
+
+}  // namespace jitprobe::trace
