@@ -25,3 +25,7 @@ endif()
 if(JITPROBE_BENCH)
   add_subdirectory(bench)
 endif()
+
+if(TARGET jitprobe)
+  include(cmake/install.cmake)
+endif()

@@ -1,0 +1,21 @@
+// Uses each installed library, through the installed headers alone.
+#include <jitprobe/asmjit.h>
+#include <jitprobe/wasm_markers.h>
+
+#include <cstdio>
+
+int main() {
+  asmjit::JitRuntime runtime;
+  asmjit::CodeHolder code;
+  code.init(runtime.environment());
+  asmjit::x86::Assembler a(&code);
+  jitprobe::MacroAssembler masm(a);
+
+  a.lea(asmjit::x86::eax, asmjit::x86::ptr(asmjit::x86::rdi, 1));
+  masm.print("probe ran\n");
+  a.ret();
+  auto increment = masm.finalize<int (*)(int)>(runtime, "increment");
+
+  int result = increment(41);
+  std::fprintf(stderr, "result %d, marker %u\n", result, jitprobe::parse_marker("A=0x10").id);
+}
