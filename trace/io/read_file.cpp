@@ -84,6 +84,13 @@ void for_each_chunk(const Input& input, uint64_t file_size, auto visit) {
   }
 }
 
+jpt::ChunkPtr read_chunk(const Input& input, uint64_t offset, uint32_t size) {
+  jpt::ChunkPtr chunk = jpt::make_chunk();
+  chunk->header = {};
+  chunk->size = input.read_at(offset, chunk->storage().first(size));
+  return chunk;
+}
+
 enum class Hits : uint8_t { wanted, unwanted };
 
 // Definitions go first, so that no hit has to wait in memory for its own.
@@ -91,16 +98,11 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
   std::vector<std::byte> start(kChunkSize);
   start.resize(input.read_at(0, start));
   jpt::Reader reader(start, sink);
-  const auto add = [&](uint64_t offset, uint32_t size) {
-    jpt::ChunkPtr chunk = jpt::make_chunk();
-    chunk->size = input.read_at(offset, chunk->storage().first(size));
-    reader.add(std::move(chunk));
-  };
 
   std::vector<std::pair<uint64_t, uint64_t>> ring;  // `opened` and offset
   for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
     if (header.kind != format::ChunkKind::events) {
-      add(offset, jpt::meaningful_bytes(header));
+      reader.add(read_chunk(input, offset, jpt::meaningful_bytes(header)));
     } else if (reader.is_ring()) {
       ring.emplace_back(header.opened, offset);
     } else if (hits == Hits::unwanted) {
@@ -111,10 +113,18 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
 
   if (reader.is_ring()) {
     std::ranges::sort(ring);
-    for (const auto& [opened, offset] : ring) add(offset, kChunkSize);
+    for (const auto& [opened, offset] : ring) {
+      jpt::ChunkPtr chunk = read_chunk(input, offset, kChunkSize);
+      if (chunk->header.opened == opened) {
+        reader.add(std::move(chunk));
+      } else {
+        reader.skip_events(chunk->header);  // A running program has used it again.
+      }
+    }
   } else if (hits == Hits::wanted) {
     for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
-      if (header.kind == format::ChunkKind::events) add(offset, jpt::meaningful_bytes(header));
+      if (header.kind != format::ChunkKind::events) return;
+      reader.add(read_chunk(input, offset, jpt::meaningful_bytes(header)));
     });
   }
   // A file that is still being recorded may have grown since its size was taken.

@@ -148,6 +148,8 @@ void Catalog::finish() {
       ++health_[Stat::undefined_counters];
     }
   }
+  // Either of these explains a definition that lacks its end.
+  if (health_[Stat::missing_bytes] > 0 || health_[Stat::dropped_definitions] > 0) return;
   for (const auto& [number, state] : processes_) {
     if (!state.unfinished_definition.empty()) ++health_[Stat::damaged_definitions];
   }

@@ -86,7 +86,8 @@ void Reader::add(ChunkPtr chunk) {
 }
 
 void Reader::skip_events(const format::ChunkHeader& header) {
-  health_.events += format::events_ever(header.fill);
+  (is_ring() ? health_[Stat::overwritten_events] : health_.events) +=
+      format::events_ever(header.fill);
 }
 
 Health Reader::finish(uint64_t file_size) {

@@ -35,7 +35,8 @@ class Reader {
   /// a ring's events are sorted by `opened`.
   void add(ChunkPtr chunk);
 
-  /// Takes the place of add() for a chunk of events whose hits are not wanted. Not for a ring.
+  /// Takes the place of add() for a chunk of events whose hits are not wanted. Those of a ring
+  /// count as overwritten.
   void skip_events(const format::ChunkHeader& header);
 
   /// Says that only chunks of events follow.

@@ -1,0 +1,1 @@
+jitprobe_test(trace SOURCES reader_test.cpp USES jitprobe_test_support)
