@@ -1,6 +1,7 @@
 #include "trace/import/jpt/merger.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 #include "probes/stored_values.h"
@@ -15,12 +16,6 @@ constexpr size_t kMaxWaitingChunks = 2048;
 
 bool is_timed(RecordHeader header) { return (header.flags & format::kUntimed) == 0; }
 
-bool is_whole(RecordHeader header, size_t available) {
-  const size_t least = header.site == format::kThreadSite ? sizeof(format::ThreadRecord)
-                                                          : format::values_offset(is_timed(header));
-  return header.size >= least && header.size <= available && header.size % 8 == 0;
-}
-
 }  // namespace
 
 Merger::Merger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, bool is_ring)
@@ -29,9 +24,10 @@ Merger::Merger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, b
 void Merger::add(ChunkPtr chunk) {
   const uint64_t opened = chunk->header.opened;
   const std::span<const std::byte> content = chunk->content();
-  heap_.push_back(
-      std::make_unique<Cursor>(Cursor{std::move(chunk), content, chunks_added_++, opened}));
-  std::ranges::push_heap(heap_, is_later);
+  const uint32_t process = chunk->header.identity.process;
+  auto cursor = std::make_unique<Cursor>(Cursor{std::move(chunk), content, process});
+  heap_.push_back({opened, chunks_added_++, std::move(cursor)});
+  std::ranges::push_heap(heap_, std::greater());
   merge_until(opened);
 }
 
@@ -40,70 +36,97 @@ void Merger::finish() {
   merge_until(UINT64_MAX);
 }
 
-void Merger::merge_until(uint64_t horizon) {
-  while (!heap_.empty() && heap_.front()->ticks <= horizon) {
-    std::ranges::pop_heap(heap_, is_later);
-    Cursor& cursor = *heap_.back();
+// With run() inlined, threads that take turns at every event cost no call.
+[[gnu::flatten]] void Merger::merge_until(uint64_t horizon) {
+  while (!heap_.empty() && heap_.front().ticks <= horizon) {
+    Turn& first = heap_.front();
     uint64_t limit = horizon;
-    if (heap_.size() > 1) {
-      const Cursor& rival = *heap_.front();
-      limit = std::min(limit, rival.sequence < cursor.sequence ? rival.ticks - 1 : rival.ticks);
+    for (size_t child = 1; child <= 2 && child < heap_.size(); ++child) {
+      const Turn& rival = heap_[child];
+      limit = std::min(limit, rival.sequence < first.sequence ? rival.ticks - 1 : rival.ticks);
     }
-    const Stop stop = run(cursor, limit);
-    if (stop == Stop::at_end || stop == Stop::at_broken_record) {
+    const Stop stop = run(first, limit);
+    if (stop == Stop::at_end || stop == Stop::at_broken_record) [[unlikely]] {
       flush();  // The batch points into the chunk.
-      count_loss(cursor, stop);
+      count_loss(*first.cursor, stop);
+      std::swap(first, heap_.back());
       heap_.pop_back();
-      continue;
     }
-    std::ranges::push_heap(heap_, is_later);
+    sift_down();
     if (stop == Stop::at_unknown_site) return;
   }
 }
 
+/// Moves the first to its place, at half the cost of pop_heap and push_heap.
+void Merger::sift_down() {
+  const std::span<Turn> heap = heap_;
+  for (size_t parent = 0, child = 1; child < heap.size(); parent = child, child = 2 * child + 1) {
+    if (child + 1 < heap.size() && heap[child] > heap[child + 1]) ++child;
+    if (heap[child] > heap[parent]) return;
+    std::swap(heap[parent].ticks, heap[child].ticks);
+    std::swap(heap[parent].sequence, heap[child].sequence);
+    std::swap(heap[parent].cursor, heap[child].cursor);
+  }
+}
+
 // The reader's inner loop. Its state is in locals, which a store into the batch can't change.
-Merger::Stop Merger::run(Cursor& cursor, uint64_t limit) {
-  const uint32_t process = cursor.chunk->header.identity.process;
+Merger::Stop Merger::run(Turn& turn, uint64_t limit) {
+  Cursor& cursor = *turn.cursor;
   std::span<const std::byte> rest = cursor.rest;
-  uint64_t ticks = cursor.ticks;
-  uint64_t last_ticks = last_ticks_;
-  uint64_t events = cursor.events;
+  uint64_t ticks = turn.ticks;
   const auto stop = [&](Stop reason) {
     cursor.rest = rest;
-    cursor.ticks = ticks;
-    cursor.events = events;
-    last_ticks_ = last_ticks;
+    turn.ticks = ticks;
     return reason;
   };
 
   while (rest.size() >= sizeof(RecordHeader)) {
     const auto header = load<RecordHeader>(rest);
-    if (!is_whole(header, rest.size())) return stop(Stop::at_broken_record);
+    const uint32_t values_offset = format::values_offset(is_timed(header));
+    if (header.size < values_offset || header.size > rest.size() || header.size % 8 != 0)
+        [[unlikely]] {
+      return stop(Stop::at_broken_record);
+    }
     if (is_timed(header)) ticks = load<uint64_t>(rest.subspan(sizeof header));
     if (ticks > limit) return stop(Stop::at_limit);
 
     if (header.site == format::kThreadSite) [[unlikely]] {
-      cursor.thread = &catalog_.thread_of(process, load<format::ThreadRecord>(rest));
+      if (header.size < sizeof(format::ThreadRecord)) return stop(Stop::at_broken_record);
+      cursor.thread = &catalog_.thread_of(cursor.process, load<format::ThreadRecord>(rest));
       rest = rest.subspan(header.size);
       continue;
     }
-    const Site* site = catalog_.find_site(process, header.site);
-    const auto values = rest.first(header.size).subspan(format::values_offset(is_timed(header)));
+    const Site* site = catalog_.find_site(cursor.process, header.site);
+    const auto values = rest.first(header.size).subspan(values_offset);
     if (site == nullptr) [[unlikely]] {
       if (may_wait()) return stop(Stop::at_unknown_site);
       ++health_[Stat::undefined_events];
-    } else if (values.size() < site->definition.value_bytes || cursor.thread == nullptr) {
+    } else if (values.size() < site->definition.value_bytes || cursor.thread == nullptr)
+        [[unlikely]] {
       ++health_[Stat::damaged_events];
     } else {
-      if (ticks < last_ticks && is_timed(header)) ++health_[Stat::clamped_times];
-      last_ticks = std::max(last_ticks, ticks);
-      batch_[batch_size_++] = {clock_.time_of(last_ticks), site, cursor.thread, values};
-      if (batch_size_ == batch_.size()) flush();
+      add_to_batch(
+          {clock_.time_of(in_order(ticks, is_timed(header))), site, cursor.thread, values});
     }
-    ++events;
+    ++cursor.events;
     rest = rest.subspan(header.size);
   }
   return stop(rest.empty() ? Stop::at_end : Stop::at_broken_record);
+}
+
+uint64_t Merger::in_order(uint64_t ticks, bool timed) {
+  if (ticks < last_ticks_) [[unlikely]] {
+    if (timed) ++health_[Stat::clamped_times];
+    return last_ticks_;
+  }
+  return last_ticks_ = ticks;
+}
+
+void Merger::add_to_batch(const Hit& hit) {
+  batch_[batch_size_++] = hit;
+  if (batch_size_ == batch_.size()) [[unlikely]] {
+    flush();
+  }
 }
 
 bool Merger::may_wait() const { return waits_for_definitions_ && heap_.size() < kMaxWaitingChunks; }

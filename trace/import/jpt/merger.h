@@ -28,21 +28,29 @@ class Merger {
   struct Cursor {
     ChunkPtr chunk;
     std::span<const std::byte> rest;
-    uint64_t sequence = 0;
-    uint64_t ticks = 0;  ///< those of the next record, or earlier ones if it was not looked at
+    uint32_t process = 0;
+    uint32_t events = 0;
     const Thread* thread = nullptr;
-    uint64_t events = 0;
   };
-  using CursorPtr = std::unique_ptr<Cursor>;
+
+  /// A chunk's place in the queue.
+  struct Turn {
+    uint64_t ticks;  ///< those of the next record, or earlier ones if it was not looked at
+    uint64_t sequence;
+    std::unique_ptr<Cursor> cursor;
+
+    bool operator>(const Turn& other) const {
+      return ticks != other.ticks ? ticks > other.ticks : sequence > other.sequence;
+    }
+  };
 
   enum class Stop : uint8_t { at_limit, at_end, at_broken_record, at_unknown_site };
 
-  static bool is_later(const CursorPtr& a, const CursorPtr& b) {
-    return a->ticks != b->ticks ? a->ticks > b->ticks : a->sequence > b->sequence;
-  }
-
   void merge_until(uint64_t horizon);
-  Stop run(Cursor& cursor, uint64_t limit);
+  Stop run(Turn& turn, uint64_t limit);
+  void sift_down();
+  uint64_t in_order(uint64_t ticks, bool timed);
+  void add_to_batch(const Hit& hit);
   bool may_wait() const;
   void count_loss(const Cursor& cursor, Stop stop);
   void flush();
@@ -53,11 +61,11 @@ class Merger {
   Catalog& catalog_;
   bool is_ring_;
   bool waits_for_definitions_ = true;
-  std::vector<CursorPtr> heap_;
+  std::vector<Turn> heap_;  ///< the earliest is first
   uint64_t chunks_added_ = 0;
   uint64_t last_ticks_ = 0;
   std::array<Hit, 256> batch_{};
-  size_t batch_size_ = 0;
+  uint32_t batch_size_ = 0;
 };
 
 }  // namespace jitprobe::trace::jpt
