@@ -17,6 +17,10 @@ if(TARGET jitprobe_runtime)
 endif()
 add_subdirectory(wasm_markers)
 
+if(JITPROBE_EXAMPLES AND TARGET jitprobe)
+  add_subdirectory(examples)
+endif()
+
 if(JITPROBE_TESTS)
   enable_testing()
   add_subdirectory(tests)

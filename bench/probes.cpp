@@ -1,0 +1,172 @@
+// What our probes cost: to hit, to store and to emit. Every sample checks its trace.
+#include <jitprobe/asmjit.h>
+#include <jitprobe/session.h>
+
+#include <algorithm>
+#include <future>
+#include <latch>
+
+#include "bench/harness.h"
+#include "bench/loop.h"
+#include "bench/support.h"
+
+namespace jitprobe::bench {
+namespace {
+
+namespace x86 = asmjit::x86;
+
+using EmitProbe = void (*)(MacroAssembler&);
+
+void two_registers(MacroAssembler& masm) { masm.snapshot("two", x86::rdi, x86::rsi); }
+void general_registers(MacroAssembler& masm) { masm.snapshot("all", GeneralRegisters()); }
+
+/// Room for one function with probes.
+struct Function {
+  explicit Function(asmjit::JitRuntime& runtime) : runtime(runtime) {
+    code.init(runtime.environment());
+    code.attach(&a);
+  }
+  ~Function() {
+    if (entry != nullptr) release(runtime, entry);
+  }
+
+  void finalize() { entry = masm.finalize<Loop>(runtime, "bench"); }
+
+  asmjit::JitRuntime& runtime;
+  asmjit::CodeHolder code;
+  x86::Assembler a;
+  MacroAssembler masm{a};
+  Loop entry = nullptr;
+};
+
+/// A loop round one probe, and the trace that it records into.
+class Recording {
+ public:
+  Recording(EmitProbe emit_probe, uint64_t ring_bytes)
+      : session_(std::in_place, trace_, SessionOptions{.ring_bytes = ring_bytes}) {
+    emit_loop(function_.a, [&] { emit_probe(function_.masm); });
+    function_.finalize();
+  }
+
+  Loop loop() const { return function_.entry; }
+
+  /// Returns the trace, having checked that it got this many events.
+  const std::filesystem::path& finish(uint64_t events) {
+    session_.reset();
+    expect_events(trace_, events);
+    return trace_;
+  }
+
+ private:
+  ScratchFolder scratch_;
+  std::filesystem::path trace_ = scratch_.path() / "trace.jpt";
+  std::optional<Session> session_;
+  asmjit::JitRuntime runtime_;
+  Function function_{runtime_};
+};
+
+template <EmitProbe Emit>
+double into_ring() {
+  Recording recording(Emit, kRingBytes);
+  const double cost = warm_nanoseconds_per_hit(recording.loop());
+  recording.finish(kWarmUpHits + kHits);
+  return cost;
+}
+
+/// Nothing is warmed up: growing the file is the cost in question.
+double into_growing_file() {
+  constexpr uint64_t kEvents = 20'000'000;
+  Recording recording(two_registers, 0);
+  const double cost = nanoseconds_per_hit(recording.loop(), kEvents);
+  recording.finish(kEvents);
+  return cost;
+}
+
+/// The cost to the slower thread.
+double two_threads() {
+  if (std::thread::hardware_concurrency() < 2) throw Skip("it needs two processors");
+  Recording recording(two_registers, kRingBytes);
+  std::latch warm(2);
+  const auto work = [&] {
+    recording.loop()(kWarmUpHits, kPayload);
+    warm.count_down();
+    while (!warm.try_wait()) {
+      // A thread that slept here might be woken on the other's processor.
+    }
+    return nanoseconds_per_hit(recording.loop(), kHits);
+  };
+  std::future<double> other = std::async(std::launch::async, work);
+  const double own = work();
+  const double cost = std::max(own, other.get());
+  recording.finish(2 * (kWarmUpHits + kHits));
+  return cost;
+}
+
+double record_bytes() {
+  Recording recording(two_registers, 0);
+  recording.loop()(kWarmUpHits, kPayload);
+  return bytes_per_event(recording.finish(kWarmUpHits));
+}
+
+/// With the file's header, the chunks' headers and the definitions.
+double file_bytes() {
+  Recording recording(two_registers, 0);
+  recording.loop()(kHits, kPayload);
+  return static_cast<double>(std::filesystem::file_size(recording.finish(kHits))) / kHits;
+}
+
+/// The time per site, while recording, to emit functions of `sites_each` sites.
+double emission(int sites_each, bool with_finalize) {
+  constexpr int kSites = 2000;
+  const ScratchFolder scratch;
+  const std::filesystem::path trace = scratch.path() / "trace.jpt";
+  double total = 0;
+  {
+    const Session session(trace);
+    asmjit::JitRuntime runtime;
+    for (int emitted = 0; emitted < kSites; emitted += sites_each) {
+      Function function(runtime);
+      total += nanoseconds_of([&] {
+        for (int i = 0; i < sites_each; ++i) two_registers(function.masm);
+        function.a.ret();
+        if (with_finalize) function.finalize();
+      });
+      if (!with_finalize) function.finalize();
+      function.entry(1, kPayload);
+    }
+  }
+  expect_events(trace, kSites);
+  return total / kSites;
+}
+
+constexpr const char* kTwoRegisters = "probe/two_registers";
+
+const Rows kRows = {
+    {.name = kTwoRegisters,
+     .baseline = kRdtsc,
+     .at_most = 1.3,
+     .measure = into_ring<two_registers>},
+    {.name = "probe/growing_file",
+     .baseline = kRdtsc,
+     .at_most = 2.0,
+     .samples = 7,
+     .measure = into_growing_file},
+    {.name = "probe/general_registers",
+     .baseline = kRdtsc,
+     .at_most = 1.6,
+     .measure = into_ring<general_registers>},
+    {.name = "probe/two_threads",
+     .baseline = kTwoRegisters,
+     .at_most = 1.15,
+     .measure = two_threads},
+    {.name = "size/record", .at_most = 32, .unit = "bytes", .samples = 1, .measure = record_bytes},
+    {.name = "size/file_per_event", .unit = "bytes", .samples = 1, .measure = file_bytes},
+    {.name = "emit/site", .at_most = 10'000, .measure = [] { return emission(100, false); }},
+    {.name = "emit/site_and_finalize",
+     .at_most = 10'000,
+     .measure = [] { return emission(100, true); }},
+    {.name = "emit/lone_site_and_finalize", .measure = [] { return emission(1, true); }},
+};
+
+}  // namespace
+}  // namespace jitprobe::bench

@@ -1,0 +1,12 @@
+find_package(asmjit REQUIRED)
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(first_probe first_probe.cpp)
+target_link_libraries(first_probe PRIVATE jitprobe asmjit::asmjit)
+
+add_library(regex_matcher STATIC regex/automaton.cpp regex/matcher.cpp)
+target_link_libraries(regex_matcher PUBLIC jitprobe asmjit::asmjit)
+
+add_executable(regex_jit regex/main.cpp)
+target_link_libraries(regex_jit PRIVATE regex_matcher)
