@@ -166,7 +166,7 @@ TEST_F(Reader, ACutAnywhereKeepsEveryCompleteEvent) {
 
 TEST_F(Reader, CountsDamageAndGoesOn) {
   built.events(7, 1000).hit(1, 1010, {1}).append(std::string(8, '\0')).hit(1, 1020, {9});
-  built.chunk(static_cast<ChunkKind>(77), process(1));  // NOLINT(*EnumCastOutOfRange)
+  built.chunk(static_cast<ChunkKind>(77), process(1));
   built.chunk(ChunkKind::definitions, process(1)).append(framed("\xff\xff"));
   built.events(7, 1100).hit(1, 1110).hit(1, 1120, {2});
   const LoadedTrace trace = load(built.bytes());

@@ -34,7 +34,7 @@ void Parser::end_chunk() {
 
 Health Parser::finish() {
   end_chunk();
-  Reader& reader = reader_.value();  // NOLINT(bugprone-unchecked-optional-access): made just above
+  Reader& reader = *reader_;
   reader.end_definitions();
   std::ranges::stable_sort(ring_, {}, [](const ChunkPtr& chunk) { return chunk->header.opened; });
   for (ChunkPtr& chunk : ring_) reader.add(std::move(chunk));
