@@ -7,8 +7,10 @@ add_executable(jitprobe_cli
   main.cpp
   print.cpp
   record.cpp
-  record_summary.cpp)
+  record_summary.cpp
+  wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_node_launch jitprobe_wasm)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 
 find_package(CLI11 REQUIRED)

@@ -41,5 +41,6 @@ struct Command {
 
 Command record_command();
 Command print_command();
+Command wasm_markers_command();
 
 }  // namespace jitprobe::cli

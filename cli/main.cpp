@@ -21,6 +21,10 @@ Command all_commands() {
           .subcommands = {
               record_command(),
               print_command(),
+              {.name = "wasm",
+               .summary = "Work with WebAssembly marks",
+               .example = "jitprobe wasm markers START=1 STOP=2 -o markers.wasm",
+               .subcommands = {wasm_markers_command()}},
           }};
 }
 

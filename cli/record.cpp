@@ -14,6 +14,7 @@
 #include "cli/size.h"
 #include "printer/escape.h"
 #include "runtime/trace_file.h"
+#include "wasm_markers/v8/node_launch.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -69,6 +70,7 @@ int record(const RecordOptions& options) {
   if (options.command.empty()) throw UsageError("name the command to record, after --");
   check_output(options.output);
   Child child(options.command);
+  v8::add_agent_to_environment();
 
   const bool replaces_one = fs::exists(options.output);
   TraceFile file(options.output, {.ring_bytes = ring_bytes, .watched = true});
@@ -76,8 +78,10 @@ int record(const RecordOptions& options) {
   start_or_undo(child, file.path(), replaces_one);
 
   bool told_of_problem = false;
+  v8::UnrecordedNodeWatch node_watch;
   const ChildEnding ending = child.wait([&] {
     file.sample_clock();
+    if (const auto warning = node_watch.poll()) say("warning: " + *warning);
     if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
       say("warning: " + escaped(*problem));
       told_of_problem = true;

@@ -1,0 +1,28 @@
+set(agent_folder lib/jitprobe)
+
+# For `jitprobe record`, which finds the agent in ../lib/jitprobe.
+jitprobe_part(node_launch SOURCES node_launch.cpp USES fmt::fmt)
+configure_file(node_preload.cjs ${PROJECT_BINARY_DIR}/${agent_folder}/node_preload.cjs COPYONLY)
+install(FILES node_preload.cjs DESTINATION ${agent_folder})
+
+# V8 compiles marks on x86-64 only.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  return()
+endif()
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+
+add_library(jitprobe_node_agent MODULE
+  capture.cpp detour.cpp engine.cpp mark_sites.cpp node_addon.cpp)
+target_link_libraries(jitprobe_node_agent
+  PRIVATE jitprobe jitprobe_wasm_format jitprobe_printer PkgConfig::capstone)
+# V8 jumps into the agent for as long as the process lives.
+target_link_options(jitprobe_node_agent PRIVATE LINKER:-z,nodelete)
+file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/${agent_folder} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(jitprobe_node_agent PROPERTIES
+  PREFIX "" OUTPUT_NAME node_agent SUFFIX .node
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder}
+  INSTALL_RPATH "$ORIGIN/${libraries}")
+install(TARGETS jitprobe_node_agent LIBRARY DESTINATION ${agent_folder})
+add_dependencies(jitprobe_node_launch jitprobe_node_agent)

@@ -1,0 +1,34 @@
+// The probe site of each mark id in this process.
+#pragma once
+
+#include <jitprobe/wasm_markers.h>
+
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+namespace jitprobe::v8 {
+
+/// V8 compiles on many threads, and any of them may call this.
+class MarkSites {
+ public:
+  /// Names the id in code that is compiled from now on. An id keeps its first name.
+  void add_name(const Marker& marker);
+
+  /// Machine code that records the mark, at any address and in any number of copies.
+  std::vector<uint8_t> code_for(uint32_t id);
+
+ private:
+  struct Site {
+    std::string name;
+    std::vector<uint8_t> code;
+    bool warned_of_clash = false;
+  };
+
+  std::mutex mutex_;
+  std::unordered_map<uint32_t, Site> sites_;
+};
+
+}  // namespace jitprobe::v8
