@@ -1,0 +1,17 @@
+set(JITPROBE_ARCH ${CMAKE_SYSTEM_PROCESSOR} CACHE INTERNAL "The folder of each architecture-specific part")
+
+find_package(Threads REQUIRED)
+
+set(hit_safe_sources clock.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp)
+
+# See hit_safe.h. These come after the build type's flags, and so win over them.
+add_library(jitprobe_hit_safe OBJECT ${hit_safe_sources})
+target_include_directories(jitprobe_hit_safe
+  PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${JITPROBE_ARCH})
+target_compile_options(jitprobe_hit_safe PRIVATE
+  -O2 -mgeneral-regs-only -fno-builtin -fno-exceptions -fno-stack-protector
+  -fno-sanitize=address,undefined -U_GLIBCXX_ASSERTIONS)
+
+jitprobe_part(runtime
+  SOURCES clock_choice.cpp record_writer.cpp recorder.cpp trace_file.cpp
+  USES jitprobe_hit_safe fmt::fmt Threads::Threads)

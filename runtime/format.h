@@ -88,13 +88,12 @@ struct FileHeader {
 
   // The writers' shared state, of no use to a reader.
   uint64_t backed_chunks;
-  uint64_t full_chunks;
-  uint64_t ring_hand;
+  uint64_t retired_chunks;
   uint64_t next_sample_ticks;
   uint32_t process_count;
   uint32_t watched;  ///< the file's maker tells the user about `growth_error`
 
-  std::array<uint64_t, 17> reserved;
+  std::array<uint64_t, 18> reserved;
 
   /// At least two, in no certain order. Interpolate between them; outside, use the overall slope.
   std::array<ClockSample, kMaxClockSamples> samples;
@@ -118,10 +117,10 @@ struct ChunkHeader {
   uint64_t fill;  ///< see used_bytes and events_ever
   uint64_t opened;
   ChunkKind kind;
-  uint32_t full;  ///< 1 once its writer has left it for a ring to use again
+  uint32_t number;  ///< its place in the file
   ProcessIdentity identity;
   uint32_t first_counter;  ///< in a chunk of counters, which has no use for `fill`
-  uint32_t reserved;
+  uint32_t ring_slot;  ///< the writers' queue of full chunks; not about this chunk
 };
 static_assert(sizeof(ChunkHeader) == 64);
 
@@ -156,5 +155,13 @@ static_assert(sizeof(ThreadRecord) == 40);
 inline constexpr uint32_t kMaxValueBytes = 65'000;
 
 constexpr uint32_t values_offset(bool timed) { return sizeof(RecordHeader) + (timed ? 8 : 0); }
+
+constexpr uint32_t record_size(bool timed, uint32_t value_bytes) {
+  return values_offset(timed) + ((value_bytes + 7) / 8 * 8);
+}
+
+constexpr RecordHeader record_header(uint32_t site, bool timed, uint32_t size) {
+  return {site, static_cast<uint16_t>(size), timed ? uint16_t{0} : kUntimed};
+}
 
 }  // namespace jitprobe::format

@@ -1,11 +1,14 @@
 // Making and finishing a trace file: the part of `record` and of a Session that writes no events.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <string>
 
+#include "runtime/clock_choice.h"
 #include "runtime/format.h"
 
 namespace jitprobe {
@@ -17,6 +20,7 @@ struct TraceFileOptions {
   uint64_t ring_bytes = 0;
   /// The caller polls growth_problem() and tells the user. Otherwise the recording process does.
   bool watched = false;
+  format::Clock clock = choose_clock();
 };
 
 class TraceFile {
@@ -42,7 +46,7 @@ class TraceFile {
 
  private:
   std::filesystem::path path_;
-  int fd_ = -1;
+  struct stat identity_{};
   format::FileHeader* header_ = nullptr;
 };
 

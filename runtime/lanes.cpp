@@ -1,0 +1,222 @@
+#include "runtime/lanes.h"
+
+#include <sys/prctl.h>
+
+#include <cerrno>
+
+#include "runtime/clock.h"
+#include "runtime/hit_safe.h"
+
+namespace jitprobe {
+namespace {
+
+using format::ChunkHeader;
+
+// Bounds the first hit of a thread, and keeps about one lane in so many unused.
+constexpr int kLanesToExamine = 32;
+// Asking for a thread's name takes as long as 30 events.
+constexpr uint32_t kChunksPerNameCheck = 64;
+constexpr size_t kStackGuardSize = 64 << 10;
+
+struct LanePool {
+  std::atomic<Lane*> first;
+  std::atomic<Lane*> next_to_examine;
+};
+
+constinit std::atomic<LanePool*> lane_pool;
+constinit Lane no_lane{};
+
+LanePool* pool() {
+  LanePool* existing = lane_pool;
+  if (existing != nullptr) return existing;
+  auto* made = map_fork_local<LanePool>();
+  return lane_pool.compare_exchange_strong(existing, made) ? made : existing;
+}
+
+uint32_t tid_of(uint64_t owner) { return static_cast<uint32_t>(owner >> 32); }
+
+bool has_room(const ChunkHeader* chunk, uint32_t size) {
+  return chunk != nullptr && format::used_bytes(chunk->fill) + size < format::kChunkSize;
+}
+
+void write_thread_record(const Lane& lane, ChunkHeader& chunk, const Recording& recording) {
+  auto* record = reinterpret_cast<format::ThreadRecord*>(reinterpret_cast<std::byte*>(&chunk) +
+                                                         format::used_bytes(chunk.fill));
+  *record = {.header = {.site = format::kThreadSite, .size = sizeof *record, .flags = 0},
+             .ticks = read_ticks(recording.header().clock),
+             .tid = tid_of(lane.owner),
+             .reserved = 0,
+             .name = lane.thread_name};
+  shared(chunk.fill).store(chunk.fill + sizeof *record, std::memory_order_release);
+}
+
+/// Gives the lane a chunk, unless the recording has ended meanwhile: clear_lanes() may have passed.
+void install(std::atomic<ChunkHeader*>& slot, ChunkHeader* chunk, const Recording& recording) {
+  slot = chunk;
+  if (active_recording != &recording) slot = nullptr;
+}
+
+/// Returns false if there is no chunk to be had.
+bool replace_chunk(Lane& lane, Recording& recording) {
+  ChunkHeader* full = lane.chunk.exchange(nullptr);
+  // In the moment between two recordings, the chunk may be the other one's.
+  if (active_recording != &recording) return true;
+  ChunkHeader* chunk =
+      full == nullptr ? recording.claim(format::ChunkKind::events) : recording.exchange(*full);
+  if (chunk == nullptr) return false;
+  if (++lane.chunks_taken % kChunksPerNameCheck == 0) {
+    system_call(SYS_prctl, PR_GET_NAME, lane.thread_name.data());
+  }
+  write_thread_record(lane, *chunk, recording);
+  install(lane.chunk, chunk, recording);
+  return true;
+}
+
+/// Asking the kernel needs no hook at a thread's end, and so nothing of libc.
+Lane* take_over_lane(LanePool& lanes, uint32_t tid) {
+  const long pid = system_call(SYS_getpid);
+  Lane* start = lanes.next_to_examine;
+  if (start == nullptr) start = lanes.first;
+  Lane* lane = start;
+  for (int examined = 0; lane != nullptr && examined < kLanesToExamine; ++examined) {
+    Lane* next = lane->next != nullptr ? lane->next : lanes.first.load();
+    lanes.next_to_examine = next;
+    uint64_t owner = lane->owner;
+    if (system_call(SYS_tgkill, pid, tid_of(owner), 0) == -ESRCH &&
+        lane->owner.compare_exchange_strong(
+            owner, uint64_t{tid} << 32 | static_cast<uint32_t>(owner + 1))) {
+      lane->idle.exchange(0);
+      lane->in_callback = 0;
+      return lane;
+    }
+    lane = next == start ? nullptr : next;
+  }
+  return nullptr;
+}
+
+Lane* make_lane(LanePool& lanes, uint32_t tid) {
+  auto* lane = map_fork_local<Lane>();
+  if (lane == nullptr) return nullptr;
+  lane->owner = uint64_t{tid} << 32;
+  lane->next = lanes.first;
+  while (!lanes.first.compare_exchange_weak(lane->next, lane)) {
+  }
+  return lane;
+}
+
+/// Says in a chunk that was taken over whose records follow.
+void announce_thread(Lane& lane) {
+  Recording* recording = active_recording;
+  ChunkHeader* chunk = lane.chunk;
+  if (recording == nullptr || chunk == nullptr) return;
+  if (has_room(chunk, sizeof(format::ThreadRecord))) {
+    write_thread_record(lane, *chunk, *recording);
+  } else {
+    replace_chunk(lane, *recording);
+  }
+}
+
+/// Returns another lane for this thread, busy. `sibling` is one that it has already, or null.
+Lane* add_lane(Lane* sibling) {
+  LanePool* lanes = pool();
+  if (lanes == nullptr) return nullptr;
+  const auto tid = static_cast<uint32_t>(system_call(SYS_gettid));
+  Lane* lane = take_over_lane(*lanes, tid);
+  if (lane == nullptr) lane = make_lane(*lanes, tid);
+  if (lane == nullptr) return nullptr;
+
+  system_call(SYS_prctl, PR_GET_NAME, lane->thread_name.data());
+  announce_thread(*lane);
+  Lane* following = sibling == nullptr ? lane : sibling->sibling.load();
+  do {
+    lane->sibling = following;
+  } while (sibling != nullptr && !sibling->sibling.compare_exchange_strong(following, lane));
+  return lane;
+}
+
+Lane* claim_idle_sibling(Lane* first) {
+  Lane* lane = first;
+  while (lane->idle.exchange(0) == 0) {
+    lane = lane->sibling;
+    if (lane == first) return nullptr;
+  }
+  return lane;
+}
+
+/// Returns a busy lane, or null if memory has run out.
+Lane* claim_lane() {
+  Lane* own = current_lane.load(std::memory_order_relaxed);
+  if (own->owner == 0) own = nullptr;
+  Lane* lane = own == nullptr ? nullptr : claim_idle_sibling(own);
+  if (lane == nullptr) lane = add_lane(own);
+  if (lane == nullptr) {
+    static constinit std::atomic<bool> told;
+    if (!told.exchange(true)) write_to_stderr("jitprobe: out of memory: probes are being skipped\n");
+    return nullptr;
+  }
+  current_lane.store(lane, std::memory_order_relaxed);
+  return lane;
+}
+
+/// `provide` gives the lane what it lacks, and returns false if the file has no room.
+Lane* claim_lane_with(auto provide) {
+  Lane* lane = claim_lane();
+  if (lane == nullptr) return nullptr;
+  if (Recording* recording = active_recording) {
+    if (provide(*lane, *recording)) return lane;
+    recording->count_dropped_event();
+  }
+  lane->idle.store(1, std::memory_order_release);
+  return nullptr;
+}
+
+}  // namespace
+
+thread_local constinit std::atomic<Lane*> current_lane = &no_lane;
+constinit std::atomic<Recording*> active_recording;
+
+Lane* lane_for_record(uint32_t size) noexcept {
+  return claim_lane_with([size](Lane& lane, Recording& recording) {
+    return has_room(lane.chunk, size) || replace_chunk(lane, recording);
+  });
+}
+
+Lane* lane_for_counter(uint32_t counter_chunk) noexcept {
+  return claim_lane_with([counter_chunk](Lane& lane, Recording& recording) {
+    if (lane.counters[counter_chunk] != nullptr) return true;
+    ChunkHeader* chunk =
+        recording.claim(format::ChunkKind::counters, counter_chunk * format::kCountersPerChunk);
+    if (chunk == nullptr) return false;
+    if (counter_chunk >= lane.counter_chunks_used) lane.counter_chunks_used = counter_chunk + 1;
+    install(lane.counters[counter_chunk], chunk, recording);
+    return true;
+  });
+}
+
+Lane* lane_for_callback() noexcept {
+  Lane* lane = claim_lane();
+  if (lane == nullptr || lane->stack_top != nullptr) return lane;
+  std::byte* stack = map_anonymous(kCallbackStackSize, PROT_READ | PROT_WRITE);
+  if (stack == nullptr) {
+    write_to_stderr("jitprobe: out of memory: a callback is skipped\n");
+    lane->idle.store(1, std::memory_order_release);
+    return nullptr;
+  }
+  system_call(SYS_mprotect, stack, kStackGuardSize, PROT_NONE);
+  lane->stack_top = stack + kCallbackStackSize;
+  return lane;
+}
+
+void clear_lanes() noexcept {
+  for (Lane* lane = first_lane(); lane != nullptr; lane = lane->next) {
+    lane->chunk = nullptr;
+    for (uint32_t i = 0; i < lane->counter_chunks_used; ++i) lane->counters[i] = nullptr;
+  }
+}
+
+Lane* first_lane() noexcept {
+  const LanePool* lanes = lane_pool;
+  return lanes == nullptr ? nullptr : lanes->first.load();
+}
+
+}  // namespace jitprobe

@@ -1,0 +1,41 @@
+// The little that the runtime needs to know about x86-64.
+#pragma once
+
+#include <cpuid.h>
+
+#include <array>
+#include <cstdint>
+
+#include "runtime/format.h"
+
+namespace jitprobe::machine {
+
+inline constexpr format::Architecture kArchitecture = format::Architecture::x86_64;
+
+/// The kernel's name for the counter as a clock source.
+inline constexpr const char* kCounterName = "tsc";
+
+inline uint64_t read_counter() { return __builtin_ia32_rdtsc(); }
+
+/// Whether the counter keeps its rate through changes of frequency and sleep states.
+inline bool counter_is_invariant() {
+  unsigned eax = 0;
+  unsigned ebx = 0;
+  unsigned ecx = 0;
+  unsigned edx = 0;
+  return __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) != 0 && (edx >> 8 & 1) != 0;
+}
+
+[[gnu::always_inline]] inline long system_call(long number, const std::array<long, 6>& arguments) {
+  register long fourth asm("r10") = arguments[3];
+  register long fifth asm("r8") = arguments[4];
+  register long sixth asm("r9") = arguments[5];
+  asm volatile("syscall"
+               : "+a"(number)
+               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth), "r"(fifth),
+                 "r"(sixth)
+               : "rcx", "r11", "memory");
+  return number;
+}
+
+}  // namespace jitprobe::machine
