@@ -59,8 +59,6 @@ void install(std::atomic<ChunkHeader*>& slot, ChunkHeader* chunk, const Recordin
 /// Returns false if there is no chunk to be had.
 bool replace_chunk(Lane& lane, Recording& recording) {
   ChunkHeader* full = lane.chunk.exchange(nullptr);
-  // In the moment between two recordings, the chunk may be the other one's.
-  if (active_recording != &recording) return true;
   ChunkHeader* chunk =
       full == nullptr ? recording.claim(format::ChunkKind::events) : recording.exchange(*full);
   if (chunk == nullptr) return false;

@@ -15,6 +15,8 @@ namespace jitprobe {
 
 /// Holds the absolute path of the trace that a process and its children record into.
 inline constexpr const char* kTraceVariable = "JITPROBE_TRACE";
+/// Holds name patterns, one to a line. If it is set, only the sites that match one record.
+inline constexpr const char* kOnlyVariable = "JITPROBE_ONLY";
 
 struct TraceFileOptions {
   uint64_t ring_bytes = 0;

@@ -18,10 +18,19 @@ enum class RegisterBank : uint8_t {
   pc,
 };
 
+/// Where a compiler keeps a value in memory: at a general register plus an offset.
+struct Spill {
+  uint8_t base = 0;
+  int32_t offset = 0;
+};
+
 struct Register {
   RegisterBank bank = RegisterBank::general;
   uint8_t id = 0;    ///< Its number in the instruction encoding.
   uint8_t size = 8;  ///< In bytes.
+  /// For a compiler's virtual register that is in memory at the probe. `id` does not count then.
+  std::optional<Spill> spill;
+  std::string name;  ///< Shown in place of the architecture's name, if not empty.
 };
 
 /// base + index * scale + offset. With neither register, `offset` is an absolute address.
@@ -63,7 +72,7 @@ enum class ItemKind : uint8_t {
 };
 
 /// Turns the bits of a register or a word into text. It runs at each hit, as a callback does.
-using Formatter = std::function<std::string(uint64_t bits)>;
+using ValueFormatter = std::function<std::string(uint64_t bits)>;
 
 struct Item {
   ItemKind kind = ItemKind::text;
@@ -74,10 +83,7 @@ struct Item {
   uint32_t size = 0;
   ValueType type = ValueType::u64;
   /// Optional, for a word or a register of at most 8 bytes.
-  Formatter formatter;
-  /// Set where a compiler has put the value of `reg` in memory. Only the bank and size of `reg`
-  /// count then.
-  std::optional<Address> spilled_at;
+  ValueFormatter formatter;
 };
 
 /// The address of the instruction that follows the probe.

@@ -39,8 +39,6 @@ struct Condition {
   Register reg;
   Comparison comparison = Comparison::equal;
   int64_t value = 0;
-  /// As in Item.
-  std::optional<Address> spilled_at;
 };
 
 using Callback = std::function<void(Context&)>;

@@ -1,0 +1,66 @@
+#include "jit/code_access.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+namespace jitprobe {
+namespace {
+
+uintptr_t page_size() { return static_cast<uintptr_t>(getpagesize()); }
+
+/// For one half of a dual mapping, which the kernel won't write to: makes a third view of it.
+bool write_through_view(uintptr_t address, std::span<const uint8_t> bytes) {
+  const uintptr_t in_page = address % page_size();
+  const size_t size = in_page + bytes.size();
+  void* view = mremap(reinterpret_cast<void*>(address - in_page), 0, size, MREMAP_MAYMOVE);
+  if (view == MAP_FAILED) return false;
+  const bool writable = mprotect(view, size, PROT_READ | PROT_WRITE) == 0;
+  if (writable) std::memcpy(static_cast<uint8_t*>(view) + in_page, bytes.data(), bytes.size());
+  munmap(view, size);
+  return writable;
+}
+
+}  // namespace
+
+// This file ignores page protection and protection keys, as it does for a debugger.
+CodeAccess::CodeAccess() : memory_(open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC)) {}
+
+CodeAccess::~CodeAccess() {
+  if (memory_ >= 0) close(memory_);
+}
+
+bool CodeAccess::holds(uintptr_t address, std::span<const uint8_t> bytes) const {
+  std::vector<uint8_t> present(bytes.size());
+  return pread(memory_, present.data(), present.size(), static_cast<off_t>(address)) ==
+             std::ssize(present) &&
+         std::ranges::equal(present, bytes);
+}
+
+bool CodeAccess::write(uintptr_t address, std::span<const uint8_t> bytes) const {
+  if (!is_usable()) return false;
+  const bool written = pwrite(memory_, bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
+                           std::ssize(bytes) ||
+                       write_through_view(address, bytes);
+  __builtin___clear_cache(reinterpret_cast<char*>(address),
+                          reinterpret_cast<char*>(address + bytes.size()));
+  return written;
+}
+
+bool is_shared_memory(uintptr_t address) {
+  constexpr uint64_t kPresent = uint64_t{1} << 63;
+  constexpr uint64_t kFileOrShared = uint64_t{1} << 61;
+  const int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+  if (pagemap < 0) return true;
+  uint64_t entry = 0;
+  const bool known = pread(pagemap, &entry, sizeof entry,
+                           static_cast<off_t>(address / page_size() * sizeof entry)) > 0;
+  close(pagemap);
+  return !known || (entry & (kPresent | kFileOrShared)) != kPresent;
+}
+
+}  // namespace jitprobe

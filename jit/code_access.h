@@ -1,0 +1,32 @@
+// Reading and writing the program's code without changing its protection, which other threads rely
+// on, and without a fault if it has been freed.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+namespace jitprobe {
+
+class CodeAccess {
+ public:
+  CodeAccess();
+  ~CodeAccess();
+  CodeAccess(const CodeAccess&) = delete;
+  CodeAccess& operator=(const CodeAccess&) = delete;
+
+  /// False without /proc, or once the process may not be dumped.
+  bool is_usable() const { return memory_ >= 0; }
+
+  bool holds(uintptr_t address, std::span<const uint8_t> bytes) const;
+
+  /// Returns false, with nothing written, if the system allows no way.
+  bool write(uintptr_t address, std::span<const uint8_t> bytes) const;
+
+ private:
+  int memory_;
+};
+
+/// Whether a forked process sees writes to this address. True if that can't be found out.
+bool is_shared_memory(uintptr_t address);
+
+}  // namespace jitprobe

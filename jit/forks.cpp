@@ -1,0 +1,24 @@
+#include "jit/forks.h"
+
+#include <new>
+#include <utility>
+
+#include "runtime/hit_safe.h"
+
+namespace jitprobe {
+namespace {
+
+uint64_t epoch = 0;
+
+}  // namespace
+
+uint64_t fork_epoch() {
+  static bool* const seen_this_process = map_fork_local<bool>();
+  if (seen_this_process == nullptr) throw std::bad_alloc();
+  if (!std::exchange(*seen_this_process, true)) ++epoch;
+  return epoch;
+}
+
+void note_fork_in_parent() { ++epoch; }
+
+}  // namespace jitprobe

@@ -1,0 +1,15 @@
+// Noticing forks, after which shared mappings of code belong to two processes.
+// Callers hold the registry's lock.
+#pragma once
+
+#include <cstdint>
+
+namespace jitprobe {
+
+/// Changes at each fork, in the parent and in the child.
+uint64_t fork_epoch();
+
+/// For the parent's pthread_atfork handler. The child finds out by itself.
+void note_fork_in_parent();
+
+}  // namespace jitprobe

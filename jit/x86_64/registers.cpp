@@ -1,0 +1,87 @@
+// The registers of x86-64: their names, and which of them a probe can capture.
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+
+#include "jit/backend.h"
+#include "jit/x86_64/cpu.h"
+
+namespace jitprobe::backend {
+namespace {
+
+[[noreturn]] void refuse(std::string_view name, std::string_view reason) {
+  throw Exception(fmt::format("can't capture {}: {}", name, reason));
+}
+
+std::string general_name(uint32_t id, uint32_t size) {
+  static constexpr std::array<std::array<const char*, 8>, 4> kFirstEight = {{
+      {"al", "cl", "dl", "bl", "spl", "bpl", "sil", "dil"},
+      {"ax", "cx", "dx", "bx", "sp", "bp", "si", "di"},
+      {"eax", "ecx", "edx", "ebx", "esp", "ebp", "esi", "edi"},
+      {"rax", "rcx", "rdx", "rbx", "rsp", "rbp", "rsi", "rdi"},
+  }};
+  static constexpr std::array kSuffixes = {"b", "w", "d", ""};
+  if (id >= 16 || !std::has_single_bit(size) || size > 8) {
+    refuse(fmt::format("general register {} of {} bytes", id, size),
+           "there are 16, of 1, 2, 4 or 8 bytes");
+  }
+  const int width = std::countr_zero(size);
+  return id < 8 ? kFirstEight[width][id] : fmt::format("r{}{}", id, kSuffixes[width]);
+}
+
+std::string vector_name(uint32_t id, uint32_t size) {
+  if (id >= 32 || (size != 16 && size != 32 && size != 64)) {
+    refuse(fmt::format("vector register {} of {} bytes", id, size),
+           "there are 32, of 16, 32 or 64 bytes");
+  }
+  std::string name = fmt::format("{}mm{}", "xyz"[size / 32], id);
+  const uint32_t needed = id >= 16 ? 64 : size;
+  if (needed > x86_64::cpu().vector_size) {
+    refuse(name, needed == 64 ? "this CPU lacks AVX-512" : "this CPU lacks AVX");
+  }
+  return name;
+}
+
+std::string checked_name(const Register& reg) {
+  if (reg.spill) general_name(reg.spill->base, 8);
+  const uint32_t id = reg.spill ? 0 : reg.id;
+  switch (reg.bank) {
+    case RegisterBank::general: return general_name(id, reg.size);
+    case RegisterBank::vector: return vector_name(id, reg.size);
+    case RegisterBank::general_high_byte:
+      if (id < 4 && reg.size == 1) return {"acdb"[id], 'h'};
+      break;
+    case RegisterBank::mask:
+      if (id >= 8 || reg.size != 8) break;
+      if (x86_64::cpu().vector_size < 64) refuse(fmt::format("k{}", id), "this CPU lacks AVX-512");
+      return fmt::format("k{}", id);
+    case RegisterBank::flags:
+    case RegisterBank::pc:
+      if (reg.size == 8) return reg.bank == RegisterBank::pc ? "pc" : "flags";
+      break;
+  }
+  refuse(fmt::format("register {} of bank {} and {} bytes", id, static_cast<int>(reg.bank), reg.size),
+         "x86-64 has none such");
+}
+
+RegisterModel make_model() {
+  RegisterModel model{.checked_name = checked_name,
+                      .flag_names = {"CF", "", "PF", "", "AF", "", "ZF", "SF", "TF", "", "DF", "OF"}};
+  for (uint8_t id = 0; id < 16; ++id) {
+    model.general_table.push_back({.id = id});
+    model.floating_table.push_back({.bank = RegisterBank::vector, .id = id, .size = 16});
+  }
+  model.general_table.push_back({.bank = RegisterBank::pc});
+  model.general_table.push_back({.bank = RegisterBank::flags});
+  return model;
+}
+
+}  // namespace
+
+const RegisterModel& register_model() {
+  static const auto* const model = new RegisterModel(make_model());
+  return *model;
+}
+
+}  // namespace jitprobe::backend

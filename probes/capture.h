@@ -1,0 +1,20 @@
+// Capturing a site's items in C++, from saved state. It gives the values that a stub would store.
+#pragma once
+
+#include <jitprobe/context.h>
+
+#include <array>
+#include <cstddef>
+#include <span>
+
+#include "probes/site.h"
+#include "runtime/format.h"
+
+namespace jitprobe {
+
+using ValueBuffer = std::array<std::byte, format::kMaxValueBytes>;
+
+/// Runs the site's formatters, and returns the part of `buffer` that it has filled.
+std::span<const std::byte> capture_values(const Site& site, Context& context, ValueBuffer& buffer);
+
+}  // namespace jitprobe
