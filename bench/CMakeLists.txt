@@ -17,12 +17,10 @@ target_compile_definitions(jitprobe_bench PRIVATE
   BENCH_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(jitprobe_bench PRIVATE
   asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
-if(TARGET jitprobe)
-  target_sources(jitprobe_bench PRIVATE probes.cpp wasm_mark.cpp)
-  target_compile_definitions(jitprobe_bench PRIVATE JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
-  add_dependencies(jitprobe_bench jitprobe_cli)
-  target_link_libraries(jitprobe_bench PRIVATE jitprobe)
-endif()
+target_sources(jitprobe_bench PRIVATE probes.cpp wasm_mark.cpp)
+target_compile_definitions(jitprobe_bench PRIVATE JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
+add_dependencies(jitprobe_bench jitprobe_cli)
+target_link_libraries(jitprobe_bench PRIVATE jitprobe)
 
 # A peer that is not built shows as skipped.
 pkg_check_modules(LTTNG IMPORTED_TARGET lttng-ust>=2.13)

@@ -188,8 +188,9 @@ std::vector<uint8_t> emit_probe(Probe probe) {
 
 void register_code(const void* code, size_t size, std::string_view name) {
   if (code == nullptr || size == 0 || size > kLargestCode) {
-    throw Exception(fmt::format("can't register '{}': code has an address and 1 to {} bytes, not {}",
-                                name, kLargestCode, size));
+    throw Exception(
+        fmt::format("can't register '{}': code has an address and 1 to {} bytes, not {}", name,
+                    kLargestCode, size));
   }
   EndedSites ended;
   const std::scoped_lock lock(registry().mutex);

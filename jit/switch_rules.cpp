@@ -17,7 +17,8 @@ SwitchRules::SwitchRules() {
 }
 
 void SwitchRules::add(std::string_view pattern, bool on) {
-  std::erase_if(rules_, [&](const Rule& rule) { return pattern == "*" || rule.pattern == pattern; });
+  std::erase_if(rules_,
+                [&](const Rule& rule) { return pattern == "*" || rule.pattern == pattern; });
   rules_.push_back({std::string(pattern), on});
 }
 

@@ -61,7 +61,7 @@ class Layout {
   }
 
   std::string describe(const Condition& condition) const {
-    static constexpr std::array kOperators = {"==", "!=",  "<",  "<=", ">",
+    static constexpr std::array kOperators = {"==", "!=", "<",   "<=", ">",
                                               ">=", "<u", "<=u", ">u", ">=u"};
     const std::string name = name_of(condition.reg);
     const auto comparison = static_cast<size_t>(condition.comparison);
@@ -103,7 +103,8 @@ class Layout {
         refuse("an address is made of general registers of 32 or 64 bits");
       }
     }
-    if (!std::has_single_bit(address.scale) || address.scale > 8) refuse("the scale is 1, 2, 4 or 8");
+    if (!std::has_single_bit(address.scale) || address.scale > 8)
+      refuse("the scale is 1, 2, 4 or 8");
     if (!std::in_range<int32_t>(address.offset)) refuse("the offset has more than 32 bits");
     return name;
   }

@@ -120,7 +120,7 @@ struct ChunkHeader {
   uint32_t number;  ///< its place in the file
   ProcessIdentity identity;
   uint32_t first_counter;  ///< in a chunk of counters, which has no use for `fill`
-  uint32_t ring_slot;  ///< the writers' queue of full chunks; not about this chunk
+  uint32_t ring_slot;      ///< the writers' queue of full chunks; not about this chunk
 };
 static_assert(sizeof(ChunkHeader) == 64);
 

@@ -20,7 +20,7 @@ namespace jitprobe {
 /// Returns the result, or an errno value negated.
 template <typename... Arguments>
 [[gnu::always_inline]] inline long system_call(long number, Arguments... arguments) {
-  const auto word = []<typename T>(T argument) {
+  [[maybe_unused]] const auto word = []<typename T>(T argument) {
     if constexpr (std::is_pointer_v<T>) {
       return reinterpret_cast<long>(argument);
     } else {

@@ -149,7 +149,8 @@ Lane* claim_lane() {
   if (lane == nullptr) lane = add_lane(own);
   if (lane == nullptr) {
     static constinit std::atomic<bool> told;
-    if (!told.exchange(true)) write_to_stderr("jitprobe: out of memory: probes are being skipped\n");
+    if (!told.exchange(true))
+      write_to_stderr("jitprobe: out of memory: probes are being skipped\n");
     return nullptr;
   }
   current_lane.store(lane, std::memory_order_relaxed);
@@ -170,7 +171,8 @@ Lane* claim_lane_with(auto provide) {
 
 }  // namespace
 
-thread_local constinit std::atomic<Lane*> current_lane = &no_lane;
+[[gnu::tls_model("initial-exec")]] thread_local constinit std::atomic<Lane*> current_lane =
+    &no_lane;
 constinit std::atomic<Recording*> active_recording;
 
 Lane* lane_for_record(uint32_t size) noexcept {

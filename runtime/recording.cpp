@@ -1,6 +1,7 @@
 #include "runtime/recording.h"
 
 #include <algorithm>
+#include <bit>
 #include <cerrno>
 
 #include "runtime/clock.h"

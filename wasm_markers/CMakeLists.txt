@@ -13,6 +13,4 @@ target_link_libraries(jitprobe_wasm
   PRIVATE jitprobe_wasm_format jitprobe_printer ${BINARYEN_LIBRARY})
 set_target_properties(jitprobe_wasm PROPERTIES EXPORT_NAME wasm)
 
-if(TARGET jitprobe_runtime)
-  add_subdirectory(v8)
-endif()
+add_subdirectory(v8)

@@ -100,7 +100,8 @@ struct CString : Item {
 template <typename T>
 struct Lanes : Item {
   explicit Lanes(const asmjit::Operand_& reg)
-      : Item{.kind = ItemKind::lanes, .reg = detail::to_register(reg), .type = value_type_of<T>()} {}
+      : Item{.kind = ItemKind::lanes, .reg = detail::to_register(reg), .type = value_type_of<T>()} {
+  }
 };
 
 /// A register or a MemWord, shown by your own function. It costs as much as a callback.

@@ -37,7 +37,8 @@ static_assert(offsetof(State, gprs) == STATE_GPRS && offsetof(State, pc) == STAT
               offsetof(State, lane) == STATE_LANE && offsetof(State, masks) == STATE_MASKS &&
               offsetof(State, vectors) == STATE_VECTORS && offsetof(State, x87) == STATE_X87 &&
               sizeof(State) == STATE_SIZE);
-static_assert(offsetof(Lane, idle) == LANE_IDLE && offsetof(Lane, in_callback) == LANE_IN_CALLBACK &&
+static_assert(offsetof(Lane, idle) == LANE_IDLE &&
+              offsetof(Lane, in_callback) == LANE_IN_CALLBACK &&
               offsetof(Lane, stack_top) == LANE_STACK_TOP);
 static_assert(offsetof(x86_64::Cpu, vector_size) == CPU_VECTOR_SIZE &&
               offsetof(x86_64::Cpu, has_lahf) == CPU_HAS_LAHF &&

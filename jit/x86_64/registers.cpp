@@ -61,13 +61,15 @@ std::string checked_name(const Register& reg) {
       if (reg.size == 8) return reg.bank == RegisterBank::pc ? "pc" : "flags";
       break;
   }
-  refuse(fmt::format("register {} of bank {} and {} bytes", id, static_cast<int>(reg.bank), reg.size),
-         "x86-64 has none such");
+  refuse(
+      fmt::format("register {} of bank {} and {} bytes", id, static_cast<int>(reg.bank), reg.size),
+      "x86-64 has none such");
 }
 
 RegisterModel make_model() {
-  RegisterModel model{.checked_name = checked_name,
-                      .flag_names = {"CF", "", "PF", "", "AF", "", "ZF", "SF", "TF", "", "DF", "OF"}};
+  RegisterModel model{
+      .checked_name = checked_name,
+      .flag_names = {"CF", "", "PF", "", "AF", "", "ZF", "SF", "TF", "", "DF", "OF"}};
   for (uint8_t id = 0; id < 16; ++id) {
     model.general_table.push_back({.id = id});
     model.floating_table.push_back({.bank = RegisterBank::vector, .id = id, .size = 16});

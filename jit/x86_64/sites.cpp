@@ -55,9 +55,9 @@ Bytes direct_site(uintptr_t site, uintptr_t stub, bool on) {
 std::vector<FoundSite> find_portable_sites(std::span<const uint8_t> code) {
   std::vector<FoundSite> found;
   for (size_t from = 0; from + site_size() <= code.size();) {
-    const auto* start = static_cast<const uint8_t*>(
-        memmem(&code[from], code.size() - from - sizeof(uintptr_t), kPortableStart.data(),
-               kPortableStart.size()));
+    const auto* start =
+        static_cast<const uint8_t*>(memmem(&code[from], code.size() - from - sizeof(uintptr_t),
+                                           kPortableStart.data(), kPortableStart.size()));
     if (start == nullptr) break;
     uintptr_t entry = 0;
     std::memcpy(&entry, start + kPortableStart.size(), sizeof entry);

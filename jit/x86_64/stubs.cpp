@@ -1,7 +1,8 @@
 // A site's stub: straight-line code that follows the protocol in runtime/lanes.h.
 //
 // It leaves the flags alone rather than save them: it computes with lea, mov and bswap, and
-// branches with jrcxz. That reaches only 128 bytes, so the stub starts with two jumps for it to use.
+// branches with jrcxz. That reaches only 128 bytes, so the stub starts with two jumps for it to
+// use.
 #include <fmt/format.h>
 
 #include <array>

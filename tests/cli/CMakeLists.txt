@@ -1,7 +1,3 @@
-if(NOT TARGET jitprobe_cli)
-  return()
-endif()
-
 jitprobe_test(cli
   SOURCES print_test.cpp record_test.cpp support_test.cpp
   USES jitprobe_test_support jitprobe_cli_support)

@@ -1,7 +1,3 @@
-if(NOT TARGET jitprobe)
-  return()
-endif()
-
 foreach(case IN ITEMS find_package pkg_config node_marks)
   add_test(NAME Install.${case}
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install_test.sh ${case} ${PROJECT_BINARY_DIR}
