@@ -30,6 +30,16 @@ installed_packages() {
   dpkg-query -W -f '${db:Status-Status} ${Package}\n' | sed -n 's/^installed //p'
 }
 
+# Debian 12 has Node.js 18, whose V8 has no marks. Puts a later one on PATH if need be.
+need_node() {
+  (($(node -p 'parseInt(process.versions.node)') < 20)) || return 0
+  if command -v micromamba >/dev/null; then
+    PATH=$(conda_tool nodejs=22)/bin:$PATH
+  else
+    echo "dev: V8's own marks need Node.js 20 or later. Install that, or micromamba to fetch it." >&2
+  fi
+}
+
 # conda_tool NAME=VERSION installs that package from conda-forge, and prints its prefix.
 conda_tool() {
   install_tool "conda/${1/=/-}" micromamba create --yes --quiet --override-channels \

@@ -16,7 +16,7 @@ build_packages=(
   pkgconf
 )
 
-# Any Node.js will do, however it was installed.
+# Only where there is no Node.js, however installed. See also need_node.
 node_packages=()
 command -v node >/dev/null || node_packages=(nodejs)
 
