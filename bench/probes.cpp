@@ -20,6 +20,9 @@ using EmitProbe = void (*)(MacroAssembler&);
 void two_registers(MacroAssembler& masm) { masm.snapshot("two", x86::rdi, x86::rsi); }
 void general_registers(MacroAssembler& masm) { masm.snapshot("all", GeneralRegisters()); }
 
+void untimed(MacroAssembler& masm) { masm.untimed().snapshot("two", x86::rdi, x86::rsi); }
+void word(MacroAssembler& masm) { masm.snapshot("word", MemWord<uint64_t>(x86::rsp)); }
+
 /// Room for one function with probes.
 struct Function {
   explicit Function(asmjit::JitRuntime& runtime) : runtime(runtime) {
@@ -71,6 +74,53 @@ double into_ring() {
   const double cost = warm_nanoseconds_per_hit(recording.loop());
   recording.finish(kWarmUpHits + kHits);
   return cost;
+}
+
+double switched_off() {
+  Recording recording([](MacroAssembler& masm) { masm.snapshot("off", x86::rdi); }, kRingBytes);
+  disable_probes("off");
+  const double cost = warm_nanoseconds_per_hit(recording.loop());
+  enable_probes("off");
+  recording.loop()(1, kPayload);
+  recording.finish(1);
+  return cost;
+}
+
+double counted() {
+  Recording recording([](MacroAssembler& masm) { masm.count("turn"); }, kRingBytes);
+  const double cost = warm_nanoseconds_per_hit(recording.loop());
+  if (total_of_counts(recording.finish(0)) != kWarmUpHits + kHits) throw Exception("wrong count");
+  return cost;
+}
+
+/// `prepare` makes registers live before the loop.
+double callback(void (*prepare)(x86::Assembler&)) {
+  asmjit::JitRuntime runtime;
+  Function function(runtime);
+  uint64_t calls = 0;
+  prepare(function.a);
+  emit_loop(function.a, [&] { function.masm.probe([&calls](Context&) { ++calls; }); });
+  function.finalize();
+  const double cost = warm_nanoseconds_per_hit(function.entry);
+  if (calls != kWarmUpHits + kHits) throw Exception("the callback missed hits");
+  return cost;
+}
+
+double callback_with_sse() {
+  return callback([](x86::Assembler& a) { a.pcmpeqd(x86::xmm0, x86::xmm0); });
+}
+
+double callback_with_avx() {
+  if (!__builtin_cpu_supports("avx2")) throw Skip("this CPU lacks AVX2");
+  return callback([](x86::Assembler& a) { a.vpcmpeqd(x86::ymm0, x86::ymm0, x86::ymm0); });
+}
+
+double callback_with_avx512() {
+  if (!__builtin_cpu_supports("avx512bw")) throw Skip("this CPU lacks AVX-512");
+  return callback([](x86::Assembler& a) {
+    for (uint32_t id = 0; id < 32; ++id) a.vpternlogd(x86::zmm(id), x86::zmm0, x86::zmm0, 0xff);
+    for (uint32_t id = 0; id < 8; ++id) a.kxnorq(x86::k(id), x86::k0, x86::k0);
+  });
 }
 
 /// Nothing is warmed up: growing the file is the cost in question.
@@ -159,6 +209,16 @@ const Rows kRows = {
      .baseline = kTwoRegisters,
      .at_most = 1.15,
      .measure = two_threads},
+    {.name = "probe/memory_word", .baseline = kRdtsc, .measure = into_ring<word>},
+    {.name = "probe/off", .baseline = kRdtsc, .at_most = 0.05, .measure = switched_off},
+    {.name = "probe/count", .baseline = kRdtsc, .at_most = 0.35, .measure = counted},
+    {.name = "probe/untimed", .baseline = kRdtsc, .at_most = 0.55, .measure = into_ring<untimed>},
+    {.name = "callback/sse", .baseline = kRdtsc, .at_most = 3.0, .measure = callback_with_sse},
+    {.name = "callback/avx", .baseline = kRdtsc, .measure = callback_with_avx},
+    {.name = "callback/avx512",
+     .baseline = kRdtsc,
+     .at_most = 7.0,
+     .measure = callback_with_avx512},
     {.name = "size/record", .at_most = 32, .unit = "bytes", .samples = 1, .measure = record_bytes},
     {.name = "size/file_per_event", .unit = "bytes", .samples = 1, .measure = file_bytes},
     {.name = "emit/site", .at_most = 10'000, .measure = [] { return emission(100, false); }},

@@ -33,12 +33,13 @@ T read_at(std::ifstream& file, uint64_t offset) {
   return value;
 }
 
-/// Calls `visit(offset, fill)` for each chunk of events.
-void visit_chunks(std::ifstream& file, const auto& visit) {
+/// Calls `visit(offset, fill)` for each chunk of that kind.
+void visit_chunks(std::ifstream& file, const auto& visit,
+                  format::ChunkKind kind = format::ChunkKind::events) {
   const uint64_t count = read_at<format::FileHeader>(file, 0).chunk_count;
   for (uint64_t i = 1; i <= count; ++i) {
     const auto chunk = read_at<format::ChunkHeader>(file, i * format::kChunkSize);
-    if (chunk.kind == format::ChunkKind::events) visit(i * format::kChunkSize, chunk.fill);
+    if (chunk.kind == kind) visit(i * format::kChunkSize, chunk.fill);
   }
 }
 
@@ -81,6 +82,18 @@ void expect_events(const std::filesystem::path& trace, uint64_t count) {
     throw Exception(
         fmt::format("of {} events, {} were recorded and {} dropped", count, committed, dropped));
   }
+}
+
+uint64_t total_of_counts(const std::filesystem::path& trace) {
+  std::ifstream file(trace, std::ios::binary);
+  uint64_t total = 0;
+  const auto add_chunk = [&](uint64_t offset, uint64_t /*fill*/) {
+    using Counters = std::array<uint64_t, format::kCountersPerChunk>;
+    for (const uint64_t n : read_at<Counters>(file, offset + sizeof(format::ChunkHeader)))
+      total += n;
+  };
+  visit_chunks(file, add_chunk, format::ChunkKind::counters);
+  return total;
 }
 
 double bytes_per_event(const std::filesystem::path& trace) {

@@ -30,6 +30,8 @@ std::string output_of(const std::vector<std::string>& command);
 /// that a ring has overwritten since are included.
 void expect_events(const std::filesystem::path& trace, uint64_t count);
 
+uint64_t total_of_counts(const std::filesystem::path& trace);
+
 /// The mean size of the records of the events that a trace holds.
 double bytes_per_event(const std::filesystem::path& trace);
 

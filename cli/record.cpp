@@ -24,6 +24,7 @@ namespace fs = std::filesystem;
 struct RecordOptions {
   std::string output = "trace.jpt";
   std::optional<std::string> ring;
+  std::vector<std::string> only;
   std::vector<std::string> command;
 };
 
@@ -35,6 +36,18 @@ uint64_t ring_bytes_of(const RecordOptions& options) {
                                  escaped(*options.ring), trace::quantity(bytes, "byte(s)")));
   }
   return bytes;
+}
+
+/// Without patterns, also forgets those of an outer `record`.
+void pass_on_patterns(const std::vector<std::string>& patterns) {
+  std::string lines;
+  for (const std::string& pattern : patterns) {
+    if (pattern.empty() || pattern.find('\n') != std::string::npos) {
+      throw UsageError("--only takes a pattern of one line, such as 'gc*'");
+    }
+    lines += pattern + '\n';
+  }
+  lines.empty() ? unsetenv(kOnlyVariable) : setenv(kOnlyVariable, lines.c_str(), 1);
 }
 
 void check_output(const fs::path& path) {
@@ -68,6 +81,7 @@ void start_or_undo(Child& child, const fs::path& trace, bool replaced_one) {
 int record(const RecordOptions& options) {
   const uint64_t ring_bytes = ring_bytes_of(options);
   if (options.command.empty()) throw UsageError("name the command to record, after --");
+  pass_on_patterns(options.only);
   check_output(options.output);
   Child child(options.command);
   v8::add_agent_to_environment();
@@ -105,13 +119,15 @@ Command record_command() {
   return {
       .name = "record",
       .summary = "Run a command, and record its probes and marks",
-      .usage = "[-o FILE] [--ring SIZE] -- COMMAND...",
+      .usage = "[-o FILE] [--ring SIZE] [--only GLOB]... -- COMMAND...",
       .example =
           "jitprobe record -- node bench.js\n"
           "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
       .options = {{"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
                    &options->output},
-                  {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options->ring}},
+                  {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options->ring},
+                  {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
+                   &options->only}},
       .passed_on = &options->command,
       .run = [options] { return record(*options); }};
 }

@@ -2,7 +2,7 @@ set(JITPROBE_ARCH ${CMAKE_SYSTEM_PROCESSOR} CACHE INTERNAL "The folder of each a
 
 find_package(Threads REQUIRED)
 
-set(hit_safe_sources clock.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp)
+set(hit_safe_sources clock.cpp fault_mask.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp)
 
 # See hit_safe.h. These come after the build type's flags, and so win over them.
 add_library(jitprobe_hit_safe OBJECT ${hit_safe_sources})

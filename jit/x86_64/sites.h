@@ -18,6 +18,6 @@ inline constexpr size_t kSwitchByte = 2;
 
 /// A stub starts with jumps to its cold code, and then a 32-bit offset: that of the end of a direct
 /// stub's jump back. It is entered behind those, at a switch.
-inline constexpr size_t kStubEntry = 16;
+inline constexpr size_t kStubEntry = 20;
 
 }  // namespace jitprobe::x86_64

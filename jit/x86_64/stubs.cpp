@@ -1,7 +1,7 @@
 // A site's stub: straight-line code that follows the protocol in runtime/lanes.h.
 //
 // It leaves the flags alone rather than save them: it computes with lea, mov and bswap, and
-// branches with jrcxz. That reaches only 128 bytes, so the stub starts with two jumps for it to
+// branches with jrcxz. That reaches only 128 bytes, so the stub starts with jumps for it to
 // use.
 #include <fmt/format.h>
 
@@ -15,6 +15,7 @@
 #include "jit/x86_64/stub_assembler.h"
 #include "jit/x86_64/trampolines.h"
 #include "runtime/clock.h"
+#include "runtime/fault_mask.h"
 #include "runtime/lanes.h"
 #include "runtime/recorder.h"
 
@@ -29,8 +30,8 @@ constexpr Gp kLane = rsi;
 Mem lane_idle() { return dword_ptr(kLane, offsetof(Lane, idle)); }
 
 /// The same distance from the thread pointer in every thread.
-Mem current_lane_slot() {
-  Mem slot = ptr_abs(address_of(&current_lane) - address_of(__builtin_thread_pointer()));
+Mem thread_local_slot(const auto& variable) {
+  Mem slot = ptr_abs(address_of(&variable) - address_of(__builtin_thread_pointer()));
   slot.setSegment(fs);
   return slot;
 }
@@ -62,6 +63,7 @@ class Stub {
   void emit() {
     enter();
     if (site_.condition || site_.definition.every > 1) filter();
+    if (site_.stub_reads_memory()) check_faults_arrive();
     claim_lane();
     if (site_.needs_callback()) {
       call_back();
@@ -76,6 +78,8 @@ class Stub {
 
  private:
   void enter() {
+    a_.bind(to_unsure_);
+    a_.jmp(site_.stub_reads_memory() ? unsure_ : done_);
     a_.bind(to_lacking_);
     a_.jmp(lacking_);
     a_.bind(to_busy_);
@@ -158,8 +162,25 @@ class Stub {
     a_.jnz(failed);
   }
 
+  /// Where a fault would end the program, C++ captures the items instead, with more care.
+  void check_faults_arrive() {
+    const Label checked = a_.newLabel();
+    a_.mov(ecx, thread_local_slot(faults_arrive));
+    a_.jecxz(rcx, to_unsure_);
+    a_.bind(checked);
+    a_.defer([this, checked] {
+      const Label blocked = a_.newLabel();
+      a_.bind(unsure_);
+      a_.call_hit_safe(address_of(&check_fault_mask), 0);
+      a_.mov(rcx, rax);
+      jump_on_rcx(checked, blocked);
+      a_.bind(blocked);
+      leave_it_to_cpp();
+    });
+  }
+
   void claim_lane() {
-    a_.mov(kLane, current_lane_slot());
+    a_.mov(kLane, thread_local_slot(current_lane));
     a_.mov(ecx, lane_idle());
     a_.jecxz(rcx, to_busy_);
     a_.mov(lane_idle(), 0);
@@ -208,12 +229,12 @@ class Stub {
       ask_for_lane(function, argument, claimed_);
       if (prints) {
         a_.bind(not_recording);
-        print_at_once();
+        leave_it_to_cpp();
       }
     });
   }
 
-  void print_at_once() {
+  void leave_it_to_cpp() {
     const Label has_stack = a_.newLabel();
     ask_for_lane(address_of(&lane_for_callback), 0, has_stack);
     a_.bind(has_stack);
@@ -259,7 +280,7 @@ class Stub {
     defer_slow_path(address_of(&lane_for_record), size);
   }
 
-  /// Leaves the record's address in rcx.
+  /// Leaves the record's address in rcx, and the chunk's in rdx.
   void reserve(uint32_t size) {
     load_from_lane(offsetof(Lane, chunk));
     a_.mov(rdx, rcx);
@@ -285,8 +306,10 @@ class Stub {
   /// A session's end may have cleared the lane's pointer to the chunk. But a chunk is aligned to
   /// its size, 64 KiB, so the record's address leads to it too.
   void commit(uint32_t size) {
-    a_.mov(cx, 0);
-    add(ptr(rcx, offsetof(format::ChunkHeader, fill)), format::fill_of_event(size));
+    const bool rdx_is_kept = !site_.timed && !site_.stub_reads_memory();
+    if (!rdx_is_kept) a_.mov(cx, 0);
+    add(ptr(rdx_is_kept ? rdx : rcx, offsetof(format::ChunkHeader, fill)),
+        format::fill_of_event(size));
   }
 
   void add(const Mem& target, uint32_t amount) {
@@ -297,6 +320,8 @@ class Stub {
 
   StubAssembler a_;
   const Site& site_;
+  const Label to_unsure_ = a_.newLabel();
+  const Label unsure_ = a_.newLabel();  // whether a fault would reach the guard
   const Label to_lacking_ = a_.newLabel();
   const Label to_busy_ = a_.newLabel();
   const Label lacking_ = a_.newLabel();  // the lane is ours, but lacks a chunk, room or a stack
