@@ -9,6 +9,7 @@
 #include "printer/escape.h"
 #include "printer/values.h"
 #include "probes/capture.h"
+#include "runtime/hit_safe.h"
 #include "runtime/lanes.h"
 #include "runtime/record_writer.h"
 
@@ -16,10 +17,11 @@ namespace jitprobe {
 namespace {
 
 /// One write keeps the text of a hit together among threads, and takes none of stdio's locks.
+/// libc's write would be a cancellation point.
 void print_now(std::string_view text) {
   while (!text.empty()) {
-    const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
-    if (written < 0 && errno != EINTR) return;
+    const long written = system_call(SYS_write, STDERR_FILENO, text.data(), text.size());
+    if (written < 0 && written != -EINTR) return;
     if (written > 0) text.remove_prefix(written);
   }
 }

@@ -64,6 +64,8 @@ std::string run_formatter(const Capture& capture, uint64_t bits) {
     return capture.formatter(bits);
   } catch (const std::exception& error) {
     return std::string("the formatter threw: ") + error.what();
+  } catch (...) {
+    return "the formatter threw";
   }
 }
 

@@ -73,6 +73,15 @@ class Layout {
       throw Exception(fmt::format("can't compare {} with {}: it has only {} bits", name,
                                   condition.value, bits));
     }
+    if (condition.comparison >= Comparison::below) {
+      return fmt::format("{} {} {}", name, kOperators[comparison],
+                         static_cast<uint64_t>(condition.value) << (64 - bits) >> (64 - bits));
+    }
+    if (condition.comparison >= Comparison::less && condition.value >> (bits - 1) > 0) {
+      throw Exception(fmt::format(
+          "can't compare {} with {} as signed numbers of {} bits: make the constant unsigned", name,
+          condition.value, bits));
+    }
     return fmt::format("{} {} {}", name, kOperators[comparison], condition.value);
   }
 

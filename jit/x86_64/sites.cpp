@@ -11,12 +11,14 @@ namespace {
 
 using namespace x86_64;
 
-// The stub's `ret 128` undoes the first instruction.
-constexpr std::array<uint8_t, 13> kPortableStart = {
+// A portable site is a jump over the stub's address, that address, and a call. The call comes last,
+// so that what it pushes is the probe's pc. The stub's `ret 128` undoes the lea.
+constexpr std::array<uint8_t, 2> kPortableJump = {0xeb, 0x08};
+constexpr std::array<uint8_t, 11> kPortableCall = {
     0x48, 0x8d, 0x64, 0x24, 0x80,        // lea rsp, [rsp - 128]
-    0xff, 0x15, 0x02, 0x00, 0x00, 0x00,  // call [rip + 2]
-    0xeb, 0x08,                          // jmp over the address that follows
+    0xff, 0x15, 0xed, 0xff, 0xff, 0xff,  // call [rip - 19]
 };
+constexpr size_t kPortableCallOffset = kPortableJump.size() + sizeof(uintptr_t);
 
 constexpr std::array<uint8_t, 21> kDirectSite = {
     0x66, 0x66, 0x66, 0x0f, 0x1f, 0x84, 0xe9, 0, 0, 0, 0,  // a switch
@@ -39,9 +41,10 @@ uintptr_t direct_reach() { return 0x7f00'0000; }
 
 Bytes portable_site(uintptr_t stub) {
   Bytes bytes(site_size());
-  std::ranges::copy(kPortableStart, bytes.begin());
+  std::ranges::copy(kPortableJump, bytes.begin());
   const uintptr_t entry = stub + kStubEntry;
-  std::memcpy(&bytes[kPortableStart.size()], &entry, sizeof entry);
+  std::memcpy(&bytes[kPortableJump.size()], &entry, sizeof entry);
+  std::ranges::copy(kPortableCall, &bytes[kPortableCallOffset]);
   return bytes;
 }
 
@@ -54,15 +57,15 @@ Bytes direct_site(uintptr_t site, uintptr_t stub, bool on) {
 
 std::vector<FoundSite> find_portable_sites(std::span<const uint8_t> code) {
   std::vector<FoundSite> found;
-  for (size_t from = 0; from + site_size() <= code.size();) {
-    const auto* start =
-        static_cast<const uint8_t*>(memmem(&code[from], code.size() - from - sizeof(uintptr_t),
-                                           kPortableStart.data(), kPortableStart.size()));
-    if (start == nullptr) break;
+  for (size_t from = kPortableCallOffset; from < code.size();) {
+    const auto* call = static_cast<const uint8_t*>(
+        memmem(&code[from], code.size() - from, kPortableCall.data(), kPortableCall.size()));
+    if (call == nullptr) break;
     uintptr_t entry = 0;
-    std::memcpy(&entry, start + kPortableStart.size(), sizeof entry);
-    found.push_back({static_cast<size_t>(start - code.data()), entry - kStubEntry});
-    from = found.back().offset + kPortableStart.size();
+    std::memcpy(&entry, call - sizeof entry, sizeof entry);
+    const auto offset = static_cast<size_t>(call - code.data());
+    found.push_back({offset - kPortableCallOffset, entry - kStubEntry});
+    from = offset + kPortableCall.size();
   }
   return found;
 }
