@@ -102,7 +102,7 @@ Lane* make_lane(LanePool& lanes, uint32_t tid) {
   return lane;
 }
 
-/// Says in a chunk that was taken over whose records follow.
+/// Says in a chunk that was taken over or taken up again whose records follow, and from when.
 void announce_thread(Lane& lane) {
   Recording* recording = active_recording;
   ChunkHeader* chunk = lane.chunk;
@@ -146,6 +146,8 @@ Lane* claim_lane() {
   Lane* own = current_lane.load(std::memory_order_relaxed);
   if (own->owner == 0) own = nullptr;
   Lane* lane = own == nullptr ? nullptr : claim_idle_sibling(own);
+  // An untimed record takes the time of the one before it, which in another lane may be long ago.
+  if (lane != nullptr && lane != own) announce_thread(*lane);
   if (lane == nullptr) lane = add_lane(own);
   if (lane == nullptr) {
     static constinit std::atomic<bool> told;
