@@ -1,6 +1,7 @@
 // Callbacks, and the stack that probes take.
 #include <gtest/gtest.h>
 #include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -206,20 +207,20 @@ constexpr size_t kStackBudget = 1024;
 
 /// Runs a probe in a new thread, with no more than the budget above a guard page, and notes how
 /// much of that it takes.
-void run_on_tiny_stack(const std::string& name, const Probe& probe, Form form, int runs) {
+void run_on_tiny_stack(const std::string& name, const Probe& probe, Form form, int runs,
+                       size_t budget = kStackBudget) {
   constexpr uint8_t kPaint = 0xa5;
   const GuardedMemory stack(1);
   const Program program(probe, form);
   Random random(1);
   std::ranges::fill(stack.bytes(), kPaint);
   MachineState state = random_state(random);
-  state.sp() = stack.start() + kStackBudget;
+  state.sp() = stack.start() + budget;
   std::thread([&] {
     for (int i = 0; i < runs; ++i) ASSERT_EQ(differences(state, program.run(state)), "");
   }).join();
   const auto lowest = std::ranges::find_if(stack.bytes(), [](uint8_t b) { return b != kPaint; });
-  testing::Test::RecordProperty(name,
-                                static_cast<int>(kStackBudget - (lowest - stack.bytes().begin())));
+  testing::Test::RecordProperty(name, static_cast<int>(budget - (lowest - stack.bytes().begin())));
 }
 
 using TinyStack = InEachForm;
@@ -237,6 +238,14 @@ TEST_P(TinyStack, IsEnoughToRecordFromTheFirstHitOnWhileTheFileGrows) {
   });
   EXPECT_EQ(trace.events.size(), 200U);
   EXPECT_EQ(trace.counts.at("hits"), 3U);
+}
+
+TEST_P(TinyStack, NeedsRoomForASignalToRecordABadPointer) {
+  const Probe probe{.items = {{.kind = ItemKind::word, .address = {.offset = 16}}}};
+  const size_t budget = kStackBudget + sysconf(_SC_MINSIGSTKSZ);
+  const LoadedTrace trace =
+      record([&] { run_on_tiny_stack("bad_pointer", probe, GetParam(), 1, budget); });
+  EXPECT_EQ(trace.events.at(0).text(), "0x10:<unreadable>");
 }
 
 TEST_P(TinyStack, IsEnoughForACallbackThatTakesAMegabyte) {
