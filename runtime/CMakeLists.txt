@@ -4,12 +4,15 @@ find_package(Threads REQUIRED)
 
 set(hit_safe_sources clock.cpp fault_mask.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp)
 
+# With -mgeneral-regs-only, clang can't parse the standard headers on x86-64.
+set(no_vectors_x86_64 -mno-sse -mno-mmx)
+
 # See hit_safe.h. These come after the build type's flags, and so win over them.
 add_library(jitprobe_hit_safe OBJECT ${hit_safe_sources})
 target_include_directories(jitprobe_hit_safe
   PUBLIC ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR}/${JITPROBE_ARCH})
 target_compile_options(jitprobe_hit_safe PRIVATE
-  -O2 -mgeneral-regs-only -fno-builtin -fno-exceptions -fno-stack-protector
+  -O2 ${no_vectors_${JITPROBE_ARCH}} -fno-builtin -fno-exceptions -fno-stack-protector
   -fno-sanitize=address,undefined -U_GLIBCXX_ASSERTIONS)
 
 jitprobe_part(runtime

@@ -196,8 +196,8 @@ function jitprobe_enter_callback
         test    bl, X87_IN_USE
         jnz     .Lrestore_x87
         fnstcw  [rsp + STATE_X87]
-        fnstsw  [rsp + STATE_X87 + 2]
-        cmp     word ptr [rsp + STATE_X87 + 2], 0
+        fnstsw  ax
+        test    ax, ax
         jnz     .Lreset_x87
         cmp     word ptr [rsp + STATE_X87], DEFAULT_X87_CONTROL
         jne     .Lreset_x87
