@@ -97,7 +97,8 @@ int record(const RecordOptions& options) {
     file.sample_clock();
     if (const auto warning = node_watch.poll()) say("warning: " + *warning);
     if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
-      say("warning: " + escaped(*problem));
+      say("warning: the trace can't grow: " + escaped(*problem) +
+          ". The program runs on, and lost events are counted.");
       told_of_problem = true;
     }
   });

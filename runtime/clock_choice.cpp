@@ -9,8 +9,11 @@
 namespace jitprobe {
 
 format::Clock choose_clock(bool counter_is_invariant, std::string_view clock_sources) {
+  // As a whole word: a hypervisor's source may have the counter's name within its own.
+  const std::string words = " " + std::string(clock_sources) + " ";
   const bool kernel_trusts_it =
-      clock_sources.empty() || clock_sources.find(machine::kCounterName) != std::string_view::npos;
+      clock_sources.empty() ||
+      words.find(std::string(" ") + machine::kCounterName + " ") != std::string::npos;
   return counter_is_invariant && kernel_trusts_it ? format::Clock::counter
                                                   : format::Clock::monotonic;
 }

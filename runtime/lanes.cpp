@@ -138,6 +138,7 @@ Lane* claim_idle_sibling(Lane* first) {
     lane = lane->sibling;
     if (lane == first) return nullptr;
   }
+  if (lane != first) announce_thread(*lane);
   return lane;
 }
 

@@ -104,6 +104,7 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
     if (header.kind != format::ChunkKind::events) {
       reader.add(read_chunk(input, offset, jpt::meaningful_bytes(header)));
     } else if (reader.is_ring()) {
+      reader.note_process(header);
       ring.emplace_back(header.opened, offset);
     } else if (hits == Hits::unwanted) {
       reader.skip_events(header);

@@ -26,6 +26,7 @@ void Parser::end_chunk() {
     reader_.emplace(chunk->storage().first(chunk->size), sink_);
   } else if (reader_->is_ring() && chunk->size >= sizeof chunk->header &&
              chunk->header.kind == format::ChunkKind::events) {
+    reader_->note_process(chunk->header);
     ring_.push_back(std::move(chunk));
   } else {
     reader_->add(std::move(chunk));

@@ -85,6 +85,10 @@ void Reader::add(ChunkPtr chunk) {
   }
 }
 
+void Reader::note_process(const format::ChunkHeader& header) {
+  if (header.identity.process != 0) catalog_.add_process(header.identity);
+}
+
 void Reader::skip_events(const format::ChunkHeader& header) {
   (is_ring() ? health_[Stat::overwritten_events] : health_.events) +=
       format::events_ever(header.fill);

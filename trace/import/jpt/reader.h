@@ -35,6 +35,10 @@ class Reader {
   /// a ring's events are sorted by `opened`.
   void add(ChunkPtr chunk);
 
+  /// For each of a ring's chunks of events, before any is added. A process may have no other kind
+  /// of chunk, and its children's events, which need it to find their sites, may be older.
+  void note_process(const format::ChunkHeader& header);
+
   /// Takes the place of add() for a chunk of events whose hits are not wanted. Those of a ring
   /// count as overwritten.
   void skip_events(const format::ChunkHeader& header);

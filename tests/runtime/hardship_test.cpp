@@ -1,0 +1,204 @@
+// Recording where things go wrong: kills, limits, and programs that pull the rug.
+#include <jitprobe/session.h>
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/resource.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <random>
+
+#include "tests/runtime/loop.h"
+#include "tests/runtime/runtime_test.h"
+#include "tests/support/command.h"
+#include "trace/io/read_file.h"
+
+namespace jitprobe::test {
+namespace {
+
+/// Checks that the indices count from 0, without keeping the events.
+struct SequenceCheck : trace::Sink {
+  void on_hits(std::span<const trace::Hit> hits) override {
+    for (const trace::Hit& hit : hits) {
+      uint64_t index = 0;
+      std::memcpy(&index, hit.values.data(), sizeof index);
+      if (seen++ == 0) first = index;
+      if (index != first + seen - 1) ++out_of_place;
+    }
+  }
+  void on_count(const trace::Site& /*site*/, const trace::Process& /*in*/, uint64_t hits) override {
+    counted += hits;
+  }
+
+  uint64_t first = 0;
+  uint64_t seen = 0;
+  uint64_t out_of_place = 0;
+  uint64_t counted = 0;
+};
+
+class Hardship : public RuntimeTest {
+ protected:
+  /// For a child, in which `restrict_process` leaves room for only a part of the events.
+  void expect_loss_is_counted(int error, const std::function<void()>& restrict_process) const {
+    constexpr uint64_t kHits = 100'000;
+    const Loop loop({snapshot("hit", 4000), count("hits")});
+    const std::filesystem::path messages = dir / "messages";
+    dup2(creat(messages.c_str(), 0600), STDERR_FILENO);
+    restrict_process();
+    {
+      const Session session(path);
+      errno = EDOM;
+      loop.run(kHits);
+      EXPECT_EQ(errno, EDOM);
+      EXPECT_EQ(read_bytes(messages),
+                "jitprobe: the trace file can't grow: the disk is nearly full, or a limit is "
+                "reached. The program runs on, and lost events are counted.\n");
+    }
+    SequenceCheck check;
+    const trace::Health health = trace::read_file(path, check);
+    EXPECT_EQ(health.growth_error, error);
+    EXPECT_EQ(problems(health), Lines{"dropped_events"});
+    EXPECT_GT(check.seen, 100);
+    EXPECT_EQ(check.first + check.out_of_place, 0);
+    EXPECT_EQ(check.seen + health[Stat::dropped_events], kHits);
+    EXPECT_EQ(check.counted, kHits);
+  }
+};
+
+void limit(int resource, uint64_t bytes) {
+  const rlimit both{bytes, bytes};
+  ASSERT_EQ(setrlimit(resource, &both), 0);
+}
+
+TEST_F(Hardship, SigkillAtRandomMomentsLosesNothingCommitted) {
+  auto* finished = static_cast<std::atomic<uint64_t>*>(
+      mmap(nullptr, 8, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  // Large enough that much of the time goes into changing chunks.
+  const Loop loop({snapshot("hit", 2000), count("hits")});
+  std::seed_seq seed{1};
+  std::mt19937 random(seed);
+  for (int trial = 0; trial < 200; ++trial) {
+    *finished = 0;
+    {
+      const Session session(path, {.ring_bytes = trial % 2 == 0 ? 0 : 256U << 10});
+      const pid_t child = in_child([&] {
+        // Its own timer, so that a busy machine can't let it run on and on.
+        sigevent event{.sigev_signo = SIGKILL, .sigev_notify = SIGEV_SIGNAL};
+        timer_t timer{};
+        const itimerspec delay{
+            .it_value = {.tv_nsec = 1 + static_cast<long>(random() % 1'500'000)}};
+        timer_create(CLOCK_MONOTONIC, &event, &timer);
+        timer_settime(timer, 0, &delay, nullptr);
+        for (;; ++*finished) loop.run(1, *finished);
+      });
+      random.discard(1);
+      ASSERT_EQ(wait_status(child), SIGKILL);
+    }
+    SequenceCheck check;
+    const trace::Health health = trace::read_file(path, check);
+    ASSERT_EQ(problems(health), Lines{}) << trial;
+    ASSERT_EQ(check.out_of_place, 0);
+    ASSERT_EQ(check.first, health[Stat::overwritten_events]);
+    // The kill may fall between a hit and the child's note of it.
+    ASSERT_LE(check.first + check.seen - *finished, 1);
+    ASSERT_LE(check.counted - *finished, 1);
+  }
+}
+
+TEST_F(Hardship, ALimitOnFileSize) {
+  EXPECT_EQ(wait_status(in_child(
+                [&] { expect_loss_is_counted(EFBIG, [] { limit(RLIMIT_FSIZE, 1'000'000); }); })),
+            0);
+}
+
+TEST_F(Hardship, ALimitOnAddressSpace) {
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  if (pages * getpagesize() > 500 << 20) GTEST_SKIP() << "this process has mapped too much";
+  EXPECT_EQ(wait_status(in_child(
+                [&] { expect_loss_is_counted(ENOMEM, [] { limit(RLIMIT_AS, 600 << 20); }); })),
+            0);
+}
+
+TEST_F(Hardship, AFullDisk) {
+  constexpr int kNotAllowed = 77;
+  const TempDir disk;
+  path = disk / "trace.jpt";
+  const int status = wait_status(in_child([&] {
+    if (unshare(CLONE_NEWNS) != 0 || mount("", "/", "", MS_REC | MS_PRIVATE, nullptr) != 0 ||
+        mount("tmpfs", disk.path().c_str(), "tmpfs", 0, "size=4m") != 0) {
+      _exit(kNotAllowed);
+    }
+    expect_loss_is_counted(ENOSPC, [] {});
+    EXPECT_GT(space(disk.path()).available, 100'000) << "the program needs room too";
+  }));
+  if (WEXITSTATUS(status) == kNotAllowed) GTEST_SKIP() << "may not mount a file system";
+  EXPECT_EQ(status, 0);
+}
+
+TEST_F(Hardship, AProgramThatClosesAllDescriptorsAndUsesTheirNumbers) {
+  const Loop loop({snapshot("hit", 60'000)});
+  const pid_t child = in_child([&] {
+    const Session session(path);
+    loop.run(1);
+    close_range(0, ~0U, 0);
+    const int own = creat((dir / "own").c_str(), 0600);
+    for (int fd = 3; fd < 300; ++fd) dup2(own, fd);
+    loop.run(599, 1);
+    EXPECT_LT(write(STDOUT_FILENO, "x", 1), 0) << "stdout stays closed";
+  });
+  EXPECT_EQ(wait_status(child), 0);
+  EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(600));
+  EXPECT_EQ(read_bytes(dir / "own"), "");
+}
+
+TEST_F(Hardship, AProgramWhoseStdoutIsClosed) {
+  const Loop loop({snapshot("hit")});
+  const pid_t child = in_child([&] {
+    close(STDOUT_FILENO);
+    const Session session(path);
+    loop.run(10'000);
+    EXPECT_LT(write(STDOUT_FILENO, "x", 1), 0);
+  });
+  EXPECT_EQ(wait_status(child), 0);
+  EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(10'000));
+}
+
+TEST_F(Hardship, TheMonotonicClockStandsInForTheCounter) {
+  const auto now = [] { return std::chrono::steady_clock::now().time_since_epoch().count(); };
+  const int64_t before = now();
+  const CommandResult result = run_command(
+      {"env", "JITPROBE_CLOCK=monotonic", PROBED_PROGRAM, "session", path, "hit", "5000"});
+  EXPECT_EQ(result.status, 0);
+  const LoadedTrace trace = load_sound_trace();
+  ASSERT_EQ(indices(trace, "hit"), sequence(5000));
+  EXPECT_GT(trace.events.front().time, before);
+  EXPECT_GT(trace.events.back().time, trace.events.front().time);
+  EXPECT_LT(trace.events.back().time, now());
+  EXPECT_EQ(read_bytes(path).at(offsetof(format::FileHeader, clock)),
+            static_cast<char>(format::Clock::monotonic));
+}
+
+TEST_F(Hardship, ATraceOverFourGigabytes) {
+  constexpr uint64_t kHits = 66'000;
+  if (space(dir.path()).available < uint64_t{8} << 30) GTEST_SKIP() << "needs 8 GiB of disk";
+  const Loop loop({snapshot("hit", 33'000)});  // One to a chunk.
+  {
+    const Session session(path);
+    loop.run(kHits);
+  }
+  EXPECT_GT(file_size(path), uint64_t{1} << 32);
+  SequenceCheck check;
+  EXPECT_EQ(warnings(trace::read_file(path, check)), Lines{});
+  EXPECT_EQ(check.seen, kHits);
+  EXPECT_EQ(check.first + check.out_of_place, 0);
+}
+
+}  // namespace
+}  // namespace jitprobe::test
