@@ -138,7 +138,6 @@ Lane* claim_idle_sibling(Lane* first) {
     lane = lane->sibling;
     if (lane == first) return nullptr;
   }
-  if (lane != first) announce_thread(*lane);
   return lane;
 }
 
