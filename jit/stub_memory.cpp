@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -45,16 +46,35 @@ void* map_executable(uintptr_t hint) {
               MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 }
 
-/// A second mapping of the same pages. It needs no file, and so no room under RLIMIT_FSIZE.
-std::byte* writable_view(void* executable) {
+void* map_twice_by_mremap(void* executable) {
   void* view = mremap(executable, 0, kBlockSize, MREMAP_MAYMOVE);
-  if (view != MAP_FAILED && mprotect(view, kBlockSize, PROT_READ | PROT_WRITE) == 0) {
-    return static_cast<std::byte*>(view);
+  if (view == MAP_FAILED || mprotect(view, kBlockSize, PROT_READ | PROT_WRITE) == 0) return view;
+  munmap(view, kBlockSize);
+  return MAP_FAILED;
+}
+
+void* map_twice_by_file(void* executable) {
+  const int fd = memfd_create("jitprobe", MFD_CLOEXEC);
+  if (fd < 0) return MAP_FAILED;
+  void* view = MAP_FAILED;
+  if (ftruncate(fd, kBlockSize) == 0 && mmap(executable, kBlockSize, PROT_READ | PROT_EXEC,
+                                             MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED) {
+    view = mmap(nullptr, kBlockSize, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
   }
-  const int error = errno;
-  if (view != MAP_FAILED) munmap(view, kBlockSize);
-  if (executable != MAP_FAILED) munmap(executable, kBlockSize);
-  throw Exception(fmt::format("can't get executable memory for probes: {}", std::strerror(error)));
+  close(fd);
+  return view;
+}
+
+/// A second mapping of the same pages. mremap needs no room under RLIMIT_FSIZE, but Valgrind and
+/// QEMU refuse it.
+std::byte* writable_view(void* executable) {
+  if (executable != MAP_FAILED) {
+    void* view = map_twice_by_mremap(executable);
+    if (view == MAP_FAILED) view = map_twice_by_file(executable);
+    if (view != MAP_FAILED) return static_cast<std::byte*>(view);
+    munmap(executable, kBlockSize);
+  }
+  throw Exception(fmt::format("can't get executable memory for probes: {}", std::strerror(errno)));
 }
 
 /// Tries where the kernel likes, then ever further below the target, then above it.

@@ -22,6 +22,14 @@ TEST(FirstProbe, PrintsToStderrWithNoSetUp) {
   EXPECT_EQ(result.err, "rdi:<0x28 40> + rsi:<0x2 2> = rax:<0x2a 42>\n");
 }
 
+TEST(FirstProbe, OutlivesAStderrThatTakesNothing) {
+  const TempDir folder;
+  for (const std::string stderr_is : {"mkfifo p; exec 3<>p 2>p 3<&-", "ulimit -f 0; exec 2>file"}) {
+    const auto result = run_command({"sh", "-c", stderr_is + "; exec " FIRST_PROBE}, folder.path());
+    EXPECT_EQ(result.status, 0) << stderr_is;
+  }
+}
+
 TEST(RegexJit, PrintsTheMatchingLines) {
   EXPECT_EQ(run_command({REGEX_JIT}).out, "compiled in 12ms\nGC paused for 250us\n");
 
