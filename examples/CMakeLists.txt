@@ -10,3 +10,10 @@ target_link_libraries(regex_matcher PUBLIC jitprobe asmjit::asmjit)
 
 add_executable(regex_jit regex/main.cpp)
 target_link_libraries(regex_jit PRIVATE regex_matcher)
+
+find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
+if(XBYAK_INCLUDE_DIR)
+  add_executable(xbyak_sum xbyak_sum.cpp)
+  target_include_directories(xbyak_sum SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
+  target_link_libraries(xbyak_sum PRIVATE jitprobe)
+endif()

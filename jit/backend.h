@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "probes/site.h"
@@ -28,6 +29,9 @@ struct Patch {
 };
 
 const RegisterModel& register_model();
+
+/// The inverse of the model's `checked_name`. Throws if the architecture has no such register.
+const Register& register_named(std::string_view name);
 
 /// The size of a site, in either form.
 size_t site_size();

@@ -48,6 +48,9 @@ class Placement {
   /// Makes it as on or off as its site.
   void follow_site(const CodeAccess& code);
 
+  /// The start of the code that was last registered around it, whose release ends it.
+  uintptr_t owner = 0;
+
  private:
   LiveSite* site_;
   uintptr_t address_;

@@ -60,6 +60,7 @@ class Registry {
                         .load_ticks = recorder::now()};
     for (auto it = placements_.lower_bound(start);
          it != placements_.end() && it->first + backend::site_size() <= end; ++it) {
+      it->second.owner = start;
       code.sites.push_back({.site = it->second.site().site().definition.id,
                             .offset = static_cast<uint32_t>(it->first - start),
                             .size = static_cast<uint32_t>(backend::site_size())});
@@ -69,10 +70,14 @@ class Registry {
   }
 
   void release_code(uintptr_t start, EndedSites& ended) {
-    const auto code = code_.find(start);
-    if (code == code_.end()) return;
-    remove_placements(start, code->second.end, ended, [](const Placement&) { return true; });
-    forget(code);
+    uintptr_t end = start;
+    if (const auto remains = remains_.extract(start)) end = remains.mapped();
+    if (const auto code = code_.find(start); code != code_.end()) {
+      end = std::max(end, code->second.end);
+      forget(code);
+    }
+    remove_placements(start, end, ended,
+                      [&](const Placement& placement) { return placement.owner == start; });
   }
 
   size_t switch_sites(std::string_view pattern, bool on) {
@@ -108,7 +113,20 @@ class Registry {
   void forget_overlapping_code(uintptr_t start, uintptr_t end) {
     auto code = code_.lower_bound(start);
     if (code != code_.begin() && std::prev(code)->second.end > start) --code;
-    while (code != code_.end() && code->first < end) code = forget(code);
+    while (code != code_.end() && code->first < end) {
+      if (has_placements(code->first, start) || has_placements(reach_back(end), code->second.end)) {
+        remains_[code->first] = std::max(remains_[code->first], code->second.end);
+      }
+      code = forget(code);
+    }
+  }
+
+  /// The lowest address of a site that can include `address`.
+  static uintptr_t reach_back(uintptr_t address) { return address - backend::site_size() + 1; }
+
+  bool has_placements(uintptr_t start, uintptr_t end) const {
+    const auto first = placements_.lower_bound(start);
+    return first != placements_.end() && first->first < end;
   }
 
   void place_sites(std::span<const uint8_t> bytes, EndedSites& ended) {
@@ -121,11 +139,10 @@ class Registry {
         found.emplace_back(start + offset, &site->second);
       }
     }
-    const auto first_old = placements_.lower_bound(start);
-    if (found.empty() && (first_old == placements_.end() || first_old->first >= end)) return;
+    if (found.empty() && !has_placements(reach_back(start), end)) return;
 
     const CodeAccess access;
-    remove_placements(start, end, ended, [&](const Placement& placement) {
+    remove_placements(reach_back(start), end, ended, [&](const Placement& placement) {
       return access.is_usable() && !placement.is_intact(access);
     });
     for (const auto& [address, site] : found) {
@@ -152,6 +169,7 @@ class Registry {
   std::unordered_map<uintptr_t, LiveSite> sites_;  // by the address of the portable stub
   std::map<uintptr_t, Placement> placements_;
   CodeMap code_;
+  std::map<uintptr_t, uintptr_t> remains_;  // start to end of overlapped code that still has sites
   SwitchRules rules_;
   uint32_t next_counter_ = 0;
 };
@@ -185,6 +203,8 @@ std::vector<uint8_t> emit_probe(Probe probe) {
   if (site->stub_reads_memory()) install_fault_guard();
   return registry().add_site(std::move(site));
 }
+
+void check_probe(Probe probe) { lay_out_site(std::move(probe), backend::register_model()); }
 
 void register_code(const void* code, size_t size, std::string_view name) {
   if (code == nullptr || size == 0 || size > kLargestCode) {

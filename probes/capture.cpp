@@ -30,22 +30,11 @@ bool is_readable(uint64_t address) {
 }
 
 void read_register(const Register& reg, Context& context, std::span<std::byte> out) {
-  const void* source = nullptr;
   if (reg.spill) {
     copy_readable(context.gpr(reg.spill->base) + reg.spill->offset, out, false);
     return;
   }
-  switch (reg.bank) {
-    case RegisterBank::general: source = &context.gpr(reg.id); break;
-    case RegisterBank::general_high_byte:
-      source = reinterpret_cast<std::byte*>(&context.gpr(reg.id)) + 1;
-      break;
-    case RegisterBank::vector: source = context.vector(reg.id, out.size()).data(); break;
-    case RegisterBank::mask: source = &context.mask(reg.id); break;
-    case RegisterBank::flags: source = &context.flags(); break;
-    case RegisterBank::pc: source = &context.pc(); break;
-  }
-  std::memcpy(out.data(), source, out.size());
+  std::memcpy(out.data(), saved_register(reg, context, out.size()), out.size());
 }
 
 uint64_t evaluate(const Address& address, Context& context) {
@@ -88,6 +77,19 @@ void capture_formatted(const Capture& capture, Context& context, ValueBuffer& bu
 }
 
 }  // namespace
+
+void* saved_register(const Register& reg, Context& context, size_t size) {
+  switch (reg.bank) {
+    case RegisterBank::general: return &context.gpr(reg.id);
+    case RegisterBank::general_high_byte:
+      return reinterpret_cast<std::byte*>(&context.gpr(reg.id)) + 1;
+    case RegisterBank::vector: return context.vector(reg.id, size).data();
+    case RegisterBank::mask: return &context.mask(reg.id);
+    case RegisterBank::flags: return &context.flags();
+    case RegisterBank::pc: break;
+  }
+  return &context.pc();
+}
 
 std::span<const std::byte> capture_values(const Site& site, Context& context, ValueBuffer& buffer) {
   size_t end = site.definition.value_bytes;

@@ -17,4 +17,7 @@ using ValueBuffer = std::array<std::byte, format::kMaxValueBytes>;
 /// Runs the site's formatters, and returns the part of `buffer` that it has filled.
 std::span<const std::byte> capture_values(const Site& site, Context& context, ValueBuffer& buffer);
 
+/// Where the context has the low `size` bytes of a physical register.
+void* saved_register(const Register& reg, Context& context, size_t size);
+
 }  // namespace jitprobe

@@ -52,6 +52,24 @@ npm_tool() {
     "$1" --prefix
 }
 
+# debian_tool SUITE PACKAGE unpacks that package of another Debian release, and prints its /usr.
+debian_tool() {
+  local prefix
+  prefix=$(install_tool "debian/$2-$1" unpack_debian_package "$1" "$2") && echo "$prefix/usr"
+}
+
+# unpack_debian_package SUITE PACKAGE FOLDER uses package lists of its own, to leave the system alone.
+unpack_debian_package() (
+  local mirror
+  # shellcheck disable=SC2016  # apt expands it
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  mkdir -p "$3/apt/lists/partial" && cd "$3/apt" || exit
+  echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $1 main" >sources.list
+  local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+    -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Acquire::Languages=none)
+  "${apt[@]}" update && "${apt[@]}" download "$2/$1" && dpkg -x "$2"_*.deb .. && rm -r "$3/apt"
+)
+
 # install_tool FOLDER COMMAND... runs `COMMAND... PREFIX`, unless it has succeeded before. The lock
 # is for checkouts that share their tools.
 install_tool() (

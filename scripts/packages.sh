@@ -24,6 +24,7 @@ command -v node >/dev/null || node_packages=(nodejs)
 test_build_packages=(
   libgmock-dev
   libgtest-dev
+  libxbyak-dev
 )
 
 # The programs that tests run.

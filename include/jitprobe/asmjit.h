@@ -9,6 +9,7 @@
 // crosses into the library, so your version of AsmJit need not be the one that it was built with.
 #pragma once
 
+#include <jitprobe/asmjit/compiler.h>
 #include <jitprobe/asmjit/x86_operands.h>
 #include <jitprobe/probe.h>
 #include <jitprobe/session.h>
@@ -158,6 +159,18 @@ class MacroAssembler {
     emit(std::move(probe));
   }
 
+  /// The same, for a callback that reads or writes these virtual registers of an x86::Compiler.
+  void probe(const std::vector<asmjit::Operand>& registers, VirtualCallback callback) {
+    detail::ProbeRequest request{.probe = describe(ProbeKind::callback, {}),
+                                 .callback = std::move(callback)};
+    for (const asmjit::Operand& operand : registers) {
+      if (!request.listed.emplace_back(detail::to_register(operand)).virtual_id) {
+        detail::refuse(operand, "list only virtual registers; the Context has the others");
+      }
+    }
+    detail::emit_request(*emitter_, std::move(request));
+  }
+
   // These return a copy whose probes differ: masm.when(x86::rax == 0).every(100).print(...).
 
   [[nodiscard]] MacroAssembler when(Condition condition) const {
@@ -210,11 +223,7 @@ class MacroAssembler {
     emit(std::move(probe));
   }
 
-  void emit(Probe probe) {
-    detail::check_target(*emitter_);
-    const std::vector<uint8_t> site = emit_probe(std::move(probe));
-    detail::check(emitter_->embed(site.data(), site.size()), "emit", "a probe");
-  }
+  void emit(Probe probe) { detail::emit_request(*emitter_, {.probe = std::move(probe)}); }
 
   asmjit::BaseEmitter* emitter_;
   Probe settings_;

@@ -31,6 +31,8 @@ struct Register {
   /// For a compiler's virtual register that is in memory at the probe. `id` does not count then.
   std::optional<Spill> spill;
   std::string name;  ///< Shown in place of the architecture's name, if not empty.
+  /// The compiler's own number for a virtual register, by which an adapter fills in `spill`.
+  std::optional<uint32_t> virtual_id;
 };
 
 /// base + index * scale + offset. With neither register, `offset` is an absolute address.

@@ -61,6 +61,9 @@ struct Probe {
 /// and is as long for one probe as for another. Throws if an item can't be captured.
 JITPROBE_API std::vector<uint8_t> emit_probe(Probe probe);
 
+/// Throws as emit_probe would for a bad description, but makes no site.
+JITPROBE_API void check_probe(Probe probe);
+
 /// Puts the name and bytes of finished code in the trace, and makes its sites faster. Call it once
 /// the code is at its final address, and before it runs. It releases any code that it overlaps.
 JITPROBE_API void register_code(const void* code, size_t size, std::string_view name);

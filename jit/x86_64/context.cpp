@@ -51,7 +51,12 @@ constexpr uint32_t kMxcsrBits = 0xffff;
 }  // namespace
 
 uint64_t& Context::gpr(uint32_t id) {
-  if (id >= state_.gprs.size()) throw Exception(fmt::format("there is no general register {}", id));
+  if (id >= state_.gprs.size()) {
+    throw Exception(
+        fmt::format("there is no general register {}. If it is a virtual one, list it: "
+                    "probe({{reg}}, callback)",
+                    id));
+  }
   return state_.gprs[id];
 }
 

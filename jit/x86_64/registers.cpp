@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <map>
 
 #include "jit/backend.h"
 #include "jit/x86_64/cpu.h"
@@ -30,12 +31,16 @@ std::string general_name(uint32_t id, uint32_t size) {
   return id < 8 ? kFirstEight[width][id] : fmt::format("r{}{}", id, kSuffixes[width]);
 }
 
+std::string any_vector_name(uint32_t id, uint32_t size) {
+  return fmt::format("{}mm{}", "xyz"[size / 32], id);
+}
+
 std::string vector_name(uint32_t id, uint32_t size) {
   if (id >= 32 || (size != 16 && size != 32 && size != 64)) {
     refuse(fmt::format("vector register {} of {} bytes", id, size),
            "there are 32, of 16, 32 or 64 bytes");
   }
-  std::string name = fmt::format("{}mm{}", "xyz"[size / 32], id);
+  std::string name = any_vector_name(id, size);
   const uint32_t needed = id >= 16 ? 64 : size;
   if (needed > x86_64::cpu().vector_size) {
     refuse(name, needed == 64 ? "this CPU lacks AVX-512" : "this CPU lacks AVX");
@@ -44,6 +49,7 @@ std::string vector_name(uint32_t id, uint32_t size) {
 }
 
 std::string checked_name(const Register& reg) {
+  if (reg.virtual_id && !reg.spill) refuse("a virtual register", "its place is not known");
   if (reg.spill) general_name(reg.spill->base, 8);
   const uint32_t id = reg.spill ? 0 : reg.id;
   switch (reg.bank) {
@@ -53,7 +59,8 @@ std::string checked_name(const Register& reg) {
       if (id < 4 && reg.size == 1) return {"acdb"[id], 'h'};
       break;
     case RegisterBank::mask:
-      if (id >= 8 || reg.size != 8) break;
+      if (id >= 8 || (reg.spill ? !std::has_single_bit(reg.size) || reg.size > 8 : reg.size != 8))
+        break;
       if (x86_64::cpu().vector_size < 64) refuse(fmt::format("k{}", id), "this CPU lacks AVX-512");
       return fmt::format("k{}", id);
     case RegisterBank::flags:
@@ -79,7 +86,38 @@ RegisterModel make_model() {
   return model;
 }
 
+using RegistersByName = std::map<std::string, Register, std::less<>>;
+
+/// Also those that this CPU lacks, so that they are refused for that reason.
+RegistersByName name_registers() {
+  RegistersByName names = {{"pc", {.bank = RegisterBank::pc}},
+                           {"rip", {.bank = RegisterBank::pc}},
+                           {"flags", {.bank = RegisterBank::flags}},
+                           {"rflags", {.bank = RegisterBank::flags}}};
+  for (uint8_t id = 0; id < 32; ++id) {
+    for (const uint8_t size : {16, 32, 64}) {
+      names[any_vector_name(id, size)] = {.bank = RegisterBank::vector, .id = id, .size = size};
+    }
+    for (const uint8_t size : {1, 2, 4, 8}) {
+      if (id < 16) names[general_name(id, size)] = {.id = id, .size = size};
+    }
+    if (id < 8) names[fmt::format("k{}", id)] = {.bank = RegisterBank::mask, .id = id};
+    const Register high{.bank = RegisterBank::general_high_byte, .id = id, .size = 1};
+    if (id < 4) names[checked_name(high)] = high;
+  }
+  return names;
+}
+
 }  // namespace
+
+const Register& register_named(std::string_view name) {
+  static const auto* const names = new RegistersByName(name_registers());
+  const auto found = names->find(name);
+  if (found == names->end()) {
+    refuse(name, "x86-64 has no general, vector or mask register of that name, in lower case");
+  }
+  return found->second;
+}
 
 const RegisterModel& register_model() {
   static const auto* const model = new RegisterModel(make_model());

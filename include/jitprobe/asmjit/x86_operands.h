@@ -7,6 +7,8 @@
 #include <concepts>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 // AsmJit 1.18 renamed its functions.
 #if ASMJIT_LIBRARY_VERSION >= 0x011200
@@ -34,6 +36,11 @@ inline void check_target(const asmjit::BaseEmitter& emitter) {
   }
 }
 
+inline void embed_probe(asmjit::BaseEmitter& emitter, Probe probe) {
+  const std::vector<uint8_t> site = emit_probe(std::move(probe));
+  check(emitter.embed(site.data(), site.size()), "emit", "a probe");
+}
+
 [[noreturn]] inline void refuse(const asmjit::Operand_& operand, std::string_view reason) {
   asmjit::String name;
 #ifndef ASMJIT_NO_LOGGING
@@ -46,21 +53,25 @@ inline void check_target(const asmjit::BaseEmitter& emitter) {
 inline Register to_register(const asmjit::Operand_& operand) {
   namespace x86 = asmjit::x86;
   if (operand == x86::rip) return {.bank = RegisterBank::pc};
-  if (!operand.JITPROBE_ASMJIT(isPhysReg, is_phys_reg)()) {
-    refuse(operand, "it is not a physical register");
+  if (!operand.JITPROBE_ASMJIT(isReg, is_reg)()) refuse(operand, "it is not a register");
+  const auto& from = operand.as<x86::Gp>();
+  Register reg{.size = static_cast<uint8_t>(from.size())};
+  if (operand.JITPROBE_ASMJIT(isPhysReg, is_phys_reg)()) {
+    reg.id = static_cast<uint8_t>(from.id());
+  } else {
+    reg.virtual_id = from.id();
   }
-  const auto& reg = operand.as<x86::Gp>();
-  const auto id = static_cast<uint8_t>(reg.id());
-  const auto size = static_cast<uint8_t>(reg.size());
-  if (reg == x86::ah || reg == x86::ch || reg == x86::dh || reg == x86::bh) {
-    return {.bank = RegisterBank::general_high_byte, .id = id, .size = 1};
+  if (operand == x86::gpb_hi(from.id())) {
+    reg.bank = RegisterBank::general_high_byte;
+  } else if (from.JITPROBE_ASMJIT(isVec, is_vec)()) {
+    reg.bank = RegisterBank::vector;
+  } else if (operand == x86::k(from.id())) {
+    reg.bank = RegisterBank::mask;
+    reg.size = 8;
+  } else if (!from.JITPROBE_ASMJIT(isGp, is_gp)()) {
+    refuse(operand, "only general, vector and mask registers can be");
   }
-  if (reg.JITPROBE_ASMJIT(isGp, is_gp)()) return {.id = id, .size = size};
-  if (reg.JITPROBE_ASMJIT(isVec, is_vec)()) {
-    return {.bank = RegisterBank::vector, .id = id, .size = size};
-  }
-  if (operand == x86::k(id)) return {.bank = RegisterBank::mask, .id = id};
-  refuse(operand, "only general, vector and mask registers can be");
+  return reg;
 }
 
 inline Address to_address(const asmjit::x86::Gp& base) { return {.base = to_register(base)}; }

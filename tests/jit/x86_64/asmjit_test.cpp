@@ -298,7 +298,7 @@ TEST_F(Adapter, RefusalsNameTheOperand) {
   EXPECT_EQ(refusal_to_print(mm1), "can't capture mm1" + banks);
   EXPECT_EQ(refusal_to_print(fs), "can't capture fs" + banks);
   EXPECT_EQ(refusal_to_print(cr0), "can't capture cr0" + banks);
-  EXPECT_EQ(refusal_to_print(asmjit::Imm(5)), "can't capture 5: it is not a physical register");
+  EXPECT_EQ(refusal_to_print(asmjit::Imm(5)), "can't capture 5: it is not a register");
   EXPECT_EQ(refusal_to_print(Lanes<int>(rax)),
             "can't capture lanes of rax: it is not a vector register");
   EXPECT_EQ(refusal_to_print(MemWord<int>(ax)), "can't capture [ax]" + parts);

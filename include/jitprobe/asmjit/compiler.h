@@ -1,0 +1,272 @@
+// Probes on the virtual registers of an x86::Compiler. Include <jitprobe/asmjit.h> instead.
+//
+// Each is copied to a stack slot by a plain move, which leaves the flags alone and needs one
+// physical register at a time. Once AsmJit has allocated registers, those moves tell where the
+// slots are, and a pass of ours puts the site behind them.
+#pragma once
+
+#include <jitprobe/asmjit/x86_operands.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace jitprobe {
+
+/// The virtual registers that were listed for a callback. What it writes here takes effect.
+class VirtualRegisters {
+ public:
+  VirtualRegisters(Context& context, std::span<const Register> listed) {
+    for (const Register& reg : listed) {
+      const uint64_t address = context.gpr(reg.spill->base) + reg.spill->offset;
+      values_.emplace_back(&reg, reinterpret_cast<std::byte*>(address));
+    }
+  }
+
+  /// The register as numbers of type T, lowest first.
+  template <typename T>
+  std::span<T> lanes(const asmjit::Operand_& operand) const {
+    for (const auto& [reg, bytes] : values_) {
+      if (reg->virtual_id != operand.id()) continue;
+      if (sizeof(T) > reg->size) {
+        throw Exception(reg->name + " has only " + std::to_string(reg->size) + " bytes");
+      }
+      return {reinterpret_cast<T*>(bytes), reg->size / sizeof(T)};
+    }
+    throw Exception("a callback has only the virtual registers that are listed for it");
+  }
+
+  /// The low bytes of the register.
+  template <typename T>
+  T& value(const asmjit::Operand_& operand) const {
+    return lanes<T>(operand)[0];
+  }
+
+ private:
+  std::vector<std::pair<const Register*, std::byte*>> values_;
+};
+
+using VirtualCallback = std::function<void(Context&, const VirtualRegisters&)>;
+
+namespace detail {
+
+/// A probe, and the registers that its callback may read and write.
+struct ProbeRequest {
+  Probe probe;
+  std::vector<Register> listed;
+  VirtualCallback callback;
+
+  std::vector<Register*> virtual_registers() {
+    std::vector<Register*> found;
+    const auto note = [&](Register& reg) {
+      if (reg.virtual_id) found.push_back(&reg);
+    };
+    if (probe.condition) note(probe.condition->reg);
+    for (Item& item : probe.items) {
+      note(item.reg);
+      if (item.address.base) note(*item.address.base);
+      if (item.address.index) note(*item.address.index);
+    }
+    std::ranges::for_each(listed, note);
+    return found;
+  }
+
+  /// Call it once the registers have their places.
+  Probe to_probe() const {
+    Probe whole = probe;
+    if (callback) {
+      whole.callback = [listed = listed, callback = callback](Context& context) {
+        callback(context, VirtualRegisters(context, listed));
+      };
+    }
+    return whole;
+  }
+};
+
+#ifndef ASMJIT_NO_COMPILER
+
+/// The Compiler owns it, so a probe needs no MacroAssembler to outlive the call that emits it.
+class ProbePass : public asmjit::Pass {
+ public:
+  using Compiler = asmjit::x86::Compiler;
+
+  static ProbePass& of(Compiler& cc) {
+    if (cc.JITPROBE_ASMJIT(passByName, pass_by_name)(kName) == nullptr) {
+      check(cc.JITPROBE_ASMJIT(addPassT<ProbePass>(cc), add_pass<ProbePass>()), "add", "a pass");
+    }
+    return *static_cast<ProbePass*>(cc.JITPROBE_ASMJIT(passByName, pass_by_name)(kName));
+  }
+
+  explicit ProbePass(asmjit::BaseBuilder& builder)
+      : JITPROBE_ASMJIT(Pass(kName), Pass(builder, kName)), cc_(static_cast<Compiler&>(builder)) {}
+
+  void add(ProbeRequest request) {
+    if (cc_.func() == nullptr) throw Exception("virtual registers exist only inside a function");
+    const std::vector<Register*> registers = request.virtual_registers();
+    for (Register* reg : registers) describe(*reg);
+    for (Register& reg : request.listed) {
+      reg.size = whole_size(reg);
+      if (reg.bank == RegisterBank::general_high_byte) {
+        throw Exception("list the whole of " + reg.name + ", not its high byte");
+      }
+    }
+    check_probe(request.to_probe());
+
+    Pending pending;
+    for (const Register* reg : registers) {
+      if (!pending.stores.contains(*reg->virtual_id)) {
+        pending.last_store = pending.stores[*reg->virtual_id] = store(*reg);
+      }
+    }
+    for (const Register& reg : request.listed) {
+      check(cc_.emit(move_instruction(reg), whole(reg), slot(reg)), "load", reg.name);
+    }
+    pending.request = std::move(request);
+    pending_.push_back(std::move(pending));
+  }
+
+  asmjit::Error run(JITPROBE_ASMJIT(asmjit::Zone*, asmjit::Arena&) /*memory*/,
+                    asmjit::Logger* /*logger*/) override {
+    try {
+      for (Pending& pending : std::exchange(pending_, {})) emit_site(pending);
+      return asmjit::kErrorOk;
+    } catch (const std::exception& error) {
+      return cc_.JITPROBE_ASMJIT(reportError, report_error)(
+          asmjit::JITPROBE_ASMJIT(kErrorInvalidState, Error::kInvalidState), error.what());
+    }
+  }
+
+ private:
+  static constexpr const char* kName = "jitprobe";
+
+  struct Pending {
+    ProbeRequest request;
+    std::map<uint32_t, asmjit::InstNode*> stores;  // by virtual id
+    asmjit::InstNode* last_store = nullptr;
+  };
+
+  const asmjit::VirtReg& lookup(const Register& reg) const {
+    if (!cc_.JITPROBE_ASMJIT(isVirtIdValid, is_virt_id_valid)(*reg.virtual_id)) {
+      throw Exception("can't capture a virtual register that this Compiler did not make");
+    }
+    return *cc_.JITPROBE_ASMJIT(virtRegById, virt_reg_by_id)(*reg.virtual_id);
+  }
+
+  /// The base of a `newStack` operand is a virtual register too, and stands for its address.
+  bool is_stack(const Register& reg) const {
+    return lookup(reg).JITPROBE_ASMJIT(isStack, is_stack_area)();
+  }
+
+  /// Whichever part of it the operand names.
+  uint8_t whole_size(const Register& reg) const {
+    if (is_stack(reg)) return 8;
+    const uint32_t size = lookup(reg).JITPROBE_ASMJIT(virtSize, virt_size)();
+    return static_cast<uint8_t>(reg.bank == RegisterBank::vector ? std::max(size, 16U) : size);
+  }
+
+  void describe(Register& reg) const {
+    reg.name = lookup(reg).name();
+    if (reg.name.empty()) {
+      reg.name = '%' + std::to_string(*reg.virtual_id - asmjit::Operand::kVirtIdMin);
+    }
+    reg.spill = Spill{};
+    // Beyond its own size, a register has whatever the allocator left there.
+    reg.size = std::min(reg.size, whole_size(reg));
+    if (reg.bank == RegisterBank::general_high_byte && whole_size(reg) == 1) {
+      throw Exception("can't capture the high byte of " + reg.name + ": it has only one byte");
+    }
+  }
+
+  asmjit::Operand whole(const Register& reg) const {
+    namespace x86 = asmjit::x86;
+    const uint32_t id = *reg.virtual_id;
+    if (reg.bank == RegisterBank::mask) return x86::k(id);
+    switch (whole_size(reg)) {
+      case 1: return x86::gpb(id);
+      case 2: return x86::gpw(id);
+      case 4: return x86::gpd(id);
+      case 8: return x86::gpq(id);
+      case 16: return x86::xmm(id);
+      case 32: return x86::ymm(id);
+      default: return x86::zmm(id);
+    }
+  }
+
+  asmjit::InstId move_instruction(const Register& reg) const {
+    namespace inst = asmjit::x86::Inst;
+    const uint8_t size = whole_size(reg);
+    if (reg.bank == RegisterBank::mask) {
+      if (size <= 2) return size == 1 ? inst::kIdKmovb : inst::kIdKmovw;
+      return size == 4 ? inst::kIdKmovd : inst::kIdKmovq;
+    }
+    if (reg.bank != RegisterBank::vector) return inst::kIdMov;
+    const asmjit::FuncFrame& frame = cc_.func()->frame();
+    const bool uses_avx = size > 16 || frame.JITPROBE_ASMJIT(isAvxEnabled, is_avx_enabled)() ||
+                          frame.JITPROBE_ASMJIT(isAvx512Enabled, is_avx512_enabled)();
+    return uses_avx ? inst::kIdVmovups : inst::kIdMovups;
+  }
+
+  /// All of a function's probes share a register's slot, so the frame does not grow with them.
+  const asmjit::x86::Mem& slot(const Register& reg) {
+    const auto [it, is_new] = slots_.try_emplace({cc_.func(), *reg.virtual_id});
+    const uint32_t size = whole_size(reg);
+    if (is_new) it->second = cc_.JITPROBE_ASMJIT(newStack, new_stack)(size, std::min(size, 16U));
+    return it->second;
+  }
+
+  asmjit::InstNode* store(const Register& reg) {
+    asmjit::Operand value = whole(reg);
+    if (is_stack(reg)) {
+      asmjit::x86::Mem area = asmjit::x86::ptr(value.as<asmjit::x86::Gp>());
+      area.JITPROBE_ASMJIT(setRegHome, set_reg_home)();
+      value = cc_.JITPROBE_ASMJIT(newIntPtr, new_gp_ptr)();
+      check(cc_.emit(asmjit::x86::Inst::kIdLea, value, area), "find", reg.name);
+    }
+    check(cc_.emit(move_instruction(reg), slot(reg), value), "store", reg.name);
+    return cc_.cursor()->as<asmjit::InstNode>();
+  }
+
+  void emit_site(Pending& pending) {
+    // AsmJit removes code that can't be reached.
+    if (!pending.last_store->JITPROBE_ASMJIT(isActive, is_active)()) return;
+    for (Register* reg : pending.request.virtual_registers()) {
+      const auto& place = pending.stores.at(*reg->virtual_id)->op(0).as<asmjit::x86::Mem>();
+      reg->spill = {.base = static_cast<uint8_t>(place.JITPROBE_ASMJIT(baseId, base_id)()),
+                    .offset = static_cast<int32_t>(place.offset())};
+      if (reg->bank == RegisterBank::general_high_byte) ++reg->spill->offset;
+    }
+    asmjit::BaseNode* const cursor = cc_.cursor();
+    cc_.JITPROBE_ASMJIT(setCursor, set_cursor)(pending.last_store);
+    embed_probe(cc_, pending.request.to_probe());
+    cc_.JITPROBE_ASMJIT(setCursor, set_cursor)(cursor);
+  }
+
+  Compiler& cc_;
+  std::vector<Pending> pending_;
+  std::map<std::pair<const asmjit::FuncNode*, uint32_t>, asmjit::x86::Mem> slots_;
+};
+
+#endif
+
+inline void emit_request(asmjit::BaseEmitter& emitter, ProbeRequest request) {
+  check_target(emitter);
+  if (request.virtual_registers().empty()) {
+    embed_probe(emitter, request.callback ? request.to_probe() : std::move(request.probe));
+    return;
+  }
+#ifndef ASMJIT_NO_COMPILER
+  if (emitter.JITPROBE_ASMJIT(isCompiler, is_compiler)()) {
+    ProbePass::of(static_cast<asmjit::x86::Compiler&>(emitter)).add(std::move(request));
+    return;
+  }
+#endif
+  throw Exception("can't capture a virtual register: give the MacroAssembler its x86::Compiler");
+}
+
+}  // namespace detail
+}  // namespace jitprobe
