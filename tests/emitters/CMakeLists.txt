@@ -7,6 +7,7 @@ add_executable(c_api_test c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 target_compile_options(c_api_test PRIVATE -pedantic)
+target_compile_definitions(c_api_test PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(c_api_test PRIVATE jitprobe)
 add_test(NAME CApi.FromPlainC COMMAND c_api_test)
 

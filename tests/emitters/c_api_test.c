@@ -1,5 +1,4 @@
 /* The C API from C99, in code that is assembled by hand. */
-#define _DEFAULT_SOURCE
 #include <jitprobe/jitprobe.h>
 #include <stdio.h>
 #include <string.h>
