@@ -1,7 +1,9 @@
 find_path(BINARYEN_INCLUDE_DIR binaryen-c.h REQUIRED)
 find_library(BINARYEN_LIBRARY binaryen REQUIRED)
 
-jitprobe_part(wasm_format SOURCES binary.cpp module_marks.cpp trace_inst.cpp USES fmt::fmt)
+jitprobe_part(wasm_format
+  SOURCES binary.cpp module.cpp module_marks.cpp opcodes.cpp trace_inst.cpp value_type.cpp walker.cpp
+  USES fmt::fmt)
 
 # A library of its own, so that a JIT that links libjitprobe does not load Binaryen.
 add_library(jitprobe_wasm SHARED marker_module.cpp parse_marker.cpp)
