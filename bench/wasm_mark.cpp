@@ -9,7 +9,7 @@ namespace jitprobe::bench {
 namespace {
 
 constexpr uint64_t kCalls = 2'000'000;
-constexpr const char* kScript = BENCH_SOURCE_DIR "/wasm_mark.cjs";
+constexpr const char* kScript = BENCH_BUILD_DIR "/wasm_mark.cjs";
 
 double wasm_mark() {
   const ScratchFolder scratch;

@@ -11,6 +11,8 @@ target_link_libraries(regex_matcher PUBLIC jitprobe asmjit::asmjit)
 add_executable(regex_jit regex/main.cpp)
 target_link_libraries(regex_jit PRIVATE regex_matcher)
 
+jitprobe_script(benchmark_example benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
+
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
 if(XBYAK_INCLUDE_DIR)
   add_executable(xbyak_sum xbyak_sum.cpp)

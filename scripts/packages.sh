@@ -6,6 +6,7 @@ build_packages=(
   binaryen
   ccache
   cmake
+  esbuild
   g++
   libasmjit-dev
   libcapstone-dev
@@ -30,6 +31,8 @@ test_build_packages=(
 # The programs that tests run.
 test_run_packages=(
   "${node_packages[@]}"
+  chromium
+  libjavascriptcoregtk-4.0-bin
   wabt
 )
 

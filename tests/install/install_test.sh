@@ -53,8 +53,11 @@ test_node_marks() {
   expect_installed_libraries "$prefix/bin/jitprobe"
   expect_installed_libraries "$prefix/lib/jitprobe/node_agent.node"
   jitprobe wasm markers START_BENCHMARK=1 STOP_BENCHMARK=2 START_ROI=3 STOP_ROI=4 -o markers.wasm
-  jitprobe record -o trace.jpt -- node "$here/../../examples/benchmark.js" markers.wasm
-  expect_equal "START_BENCHMARK $(printf 'START_ROI STOP_ROI %.0s' {1..5})STOP_BENCHMARK" \
+  jitprobe record -o trace.jpt -- node -e '
+    const bytes = fs.readFileSync("markers.wasm");
+    const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes));
+    for (const i of [0, 2, 3, 1]) exports["f" + i]();'
+  expect_equal "START_BENCHMARK START_ROI STOP_ROI STOP_BENCHMARK" \
     "$(jitprobe print trace.jpt | grep -oE '(START|STOP)_[A-Z]+' | xargs)"
 }
 

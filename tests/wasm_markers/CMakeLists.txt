@@ -4,5 +4,6 @@ jitprobe_test(marker_module SOURCES marker_module_test.cpp
 jitprobe_test(node SOURCES node_test.cpp USES jitprobe_test_support)
 target_compile_definitions(node_test PRIVATE
   JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>"
-  BENCHMARK_EXAMPLE="${PROJECT_SOURCE_DIR}/examples/benchmark.js")
-add_dependencies(node_test jitprobe_cli)
+  BENCHMARK_EXAMPLE="${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs")
+jitprobe_script(node_test_example ../../examples/benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
+add_dependencies(node_test node_test_example jitprobe_cli)

@@ -222,12 +222,7 @@ TEST_F(Node, SaysWhenTwoModulesNameAnIdDifferently) {
 }
 
 TEST_F(Node, RunsTheExample) {
-  ASSERT_EQ(run({JITPROBE_COMMAND, "wasm", "markers", "START_BENCHMARK=0x1001",
-                 "STOP_BENCHMARK=0x1002", "START_ROI=0x1003", "STOP_ROI=0x1004", "-o", "m.wasm"})
-                .status,
-            0);
-  EXPECT_THAT(record({"node", BENCHMARK_EXAMPLE, "m.wasm"}).out,
-              HasSubstr("78498 primes below 1000000"));
+  EXPECT_THAT(record({"node", BENCHMARK_EXAMPLE}).out, HasSubstr("78498 primes below 1000000"));
   EXPECT_EQ(
       counts(),
       (Counts{{"START_BENCHMARK", 1}, {"STOP_BENCHMARK", 1}, {"START_ROI", 5}, {"STOP_ROI", 5}}));

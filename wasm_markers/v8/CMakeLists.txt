@@ -2,8 +2,10 @@ set(agent_folder lib/jitprobe)
 
 # For `jitprobe record`, which finds the agent in ../lib/jitprobe.
 jitprobe_part(node_launch SOURCES node_launch.cpp USES fmt::fmt)
-configure_file(node_preload.cjs ${PROJECT_BINARY_DIR}/${agent_folder}/node_preload.cjs COPYONLY)
-install(FILES node_preload.cjs DESTINATION ${agent_folder})
+set(preload ${PROJECT_BINARY_DIR}/${agent_folder}/node_preload.cjs)
+jitprobe_script(jitprobe_node_preload node_preload.ts ${preload})
+add_dependencies(jitprobe_node_launch jitprobe_node_preload)
+install(FILES ${preload} DESTINATION ${agent_folder})
 
 # V8 compiles marks on x86-64 only.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

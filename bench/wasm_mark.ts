@@ -1,11 +1,7 @@
 // node wasm_mark.cjs CALLS [MARKERS.wasm] prints the nanoseconds that a WebAssembly loop takes for
 // each call of the first marker or, without a module, of a JavaScript function that does its job.
-// @ts-check
-"use strict";
+import { readFileSync } from "node:fs";
 
-const { readFileSync } = require("node:fs");
-
-// prettier-ignore
 const loopModule = Uint8Array.of(
   0, 0x61, 0x73, 0x6d, 1, 0, 0, 0,
   1, 8, 2, 0x60, 0, 0, 0x60, 1, 0x7f, 0,  // types: () -> () and (i32) -> ()
@@ -22,8 +18,7 @@ const ring = new Float64Array(2 ** 20 / Float64Array.BYTES_PER_ELEMENT);
 const clock = performance;
 let next = 0;
 
-/** @returns {void} */
-function markInJavaScript() {
+function markInJavaScript(): void {
   ring[next] = 0x1001;
   ring[next + 1] = clock.now();
   next = (next + 2) % ring.length;
@@ -31,11 +26,10 @@ function markInJavaScript() {
 
 const [calls, markers] = [Number(process.argv[2]), process.argv[3]];
 const f = markers
-  ? new WebAssembly.Instance(new WebAssembly.Module(readFileSync(markers))).exports.f0
+  ? (new WebAssembly.Instance(new WebAssembly.Module(readFileSync(markers))).exports.f0 as () => void)
   : markInJavaScript;
-const run = /** @type {(calls: number) => void} */ (
-  new WebAssembly.Instance(new WebAssembly.Module(loopModule), { m: { f } }).exports.run
-);
+const loop = new WebAssembly.Instance(new WebAssembly.Module(loopModule), { m: { f } });
+const run = loop.exports.run as (calls: number) => void;
 
 // V8 optimizes during the first rounds. The median is a round after that.
 const rounds = 20;

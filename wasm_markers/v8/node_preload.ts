@@ -1,16 +1,17 @@
-// @ts-check
 // Node.js runs this before the program, through NODE_OPTIONS. Were the addon named there itself,
 // a Node.js that can't load it (with --no-addons, say) would not run the program at all.
-"use strict";
+import { isMainThread } from "node:worker_threads";
+
+type AddonLoader = typeof process & { dlopen(module: { exports: object }, path: string): void };
 
 // The program's modules are to be its own.
 Reflect.deleteProperty(require.cache, __filename);
 
 // Without WebAssembly, as under --jitless, there are no marks. Workers share the main thread's hooks.
-if (typeof WebAssembly === "object" && require("worker_threads").isMainThread) {
+if (typeof WebAssembly === "object" && isMainThread) {
   try {
-    process.dlopen({ exports: {} }, `${__dirname}/node_agent.node`);
-  } catch (/** @type {unknown} */ error) {
+    (process as AddonLoader).dlopen({ exports: {} }, `${__dirname}/node_agent.node`);
+  } catch (error) {
     const cause = error instanceof Error ? error.message : String(error);
     process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
   }

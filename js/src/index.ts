@@ -1,0 +1,8 @@
+// The package's public names. Anything heavy is to be reached through import() alone.
+export { makeMarkerModule } from "./marker_module.js";
+export type { Marker } from "./marker_module.js";
+export { getMarkers, getTraceFunctions } from "./markers.js";
+export type { TraceFunction } from "./realm.js";
+export { startRecording, stopRecording } from "./recorder.js";
+export type { RecordingOptions } from "./recorder.js";
+export { region } from "./region.js";

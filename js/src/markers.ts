@@ -1,0 +1,77 @@
+// Functions that each leave one mark.
+import { checkMarkers, makeMarkerModule, makeRelayModule, splitMarkers } from "./marker_module.js";
+import type { Marker } from "./marker_module.js";
+import { realm } from "./realm.js";
+import type { TraceFunction } from "./realm.js";
+
+/** The most that Chrome before 115 compiles synchronously on a page's main thread. */
+const MAX_MODULE_BYTES = 4096;
+
+let warned = false;
+
+/** Gives the exports that stand for `plain`, or `plain` itself where WebAssembly is forbidden. */
+function instantiate(bytes: BufferSource, plain: TraceFunction[]): TraceFunction[] {
+  try {
+    const imports = { m: Object.fromEntries(plain.entries()) };
+    const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);
+    return plain.map((_, i) => exports[`f${i}`] as TraceFunction);
+  } catch (error) {
+    if (!warned && typeof console === "object") {
+      console.warn(`jitprobe: only startRecording() can see marks here: ${String(error)}`);
+    }
+    warned = true;
+    return plain;
+  }
+}
+
+function makeGroup(markers: readonly Marker[]): TraceFunction[] {
+  const { nativeMarker, recorder } = realm();
+  const marks = nativeMarker
+    ? markers.map(({ id, name }) => nativeMarker(id, name ?? ""))
+    : instantiate(makeMarkerModule(markers), markers.map(() => () => undefined));
+  if (!nativeMarker && !recorder) return marks;
+
+  const functions = markers.map((marker, i) => {
+    const mark = marks[i] as TraceFunction;
+    const record = recorder?.marker(marker);
+    if (!record) return mark;
+    return () => {
+      record();
+      mark();
+    };
+  });
+  // A WebAssembly.Table takes only WebAssembly's own functions.
+  return instantiate(makeRelayModule(functions.length), functions);
+}
+
+/** Returns a WebAssembly function for each marker, whichever way its marks are recorded. */
+export function makeMarkers(markers: readonly Marker[]): TraceFunction[] {
+  checkMarkers(markers);
+  return splitMarkers(markers, MAX_MODULE_BYTES).flatMap(makeGroup);
+}
+
+/** The caller keeps these, so a portable recorder that starts later can't replace them. */
+function handOut(markers: readonly Marker[]): TraceFunction[] {
+  const functions = makeMarkers(markers);
+  if (!realm().recorder) realm().unreachableMarkers += markers.length;
+  return functions;
+}
+
+/** Returns one function for each id. Calling it leaves a mark with that id. */
+export function getTraceFunctions<Ids extends readonly number[] | []>(
+  ids: Ids,
+): { -readonly [I in keyof Ids]: TraceFunction };
+export function getTraceFunctions(ids: Iterable<number>): TraceFunction[];
+export function getTraceFunctions(ids: Iterable<number>): TraceFunction[] {
+  return handOut([...ids].map((id) => ({ id })));
+}
+
+/** Like `getTraceFunctions`, with names for the trace: `getMarkers({ START_GC: 1, STOP_GC: 2 })`. */
+export function getMarkers<Name extends string>(
+  ids: Readonly<Record<Name, number>>,
+): Record<Name, TraceFunction> {
+  const markers = Object.entries<number>(ids).map(([name, id]) => ({ name, id }));
+  const functions = handOut(markers);
+  const entries = markers.map(({ name }, i) => [name, functions[i]]);
+  return Object.fromEntries(entries) as Record<Name, TraceFunction>;
+}

@@ -1,0 +1,99 @@
+// The portable recorder: marks collected by JavaScript, for engines that `jitprobe record` can't
+// reach.
+import type { Marker } from "./marker_module.js";
+import { realm } from "./realm.js";
+import type { PortableRecorder, TraceFunction } from "./realm.js";
+import { writeTrace } from "./trace_file.js";
+
+export interface RecordingOptions {
+  /** How many marks are kept, at 12 bytes each. Later ones are counted as lost. */
+  readonly maxMarks?: number;
+}
+
+const DEFAULT_MARKS = 4_000_000;
+const MAX_MARKS = 100_000_000;
+
+class Recorder implements PortableRecorder {
+  private readonly clock = performance;
+  /** The name of each id, which is empty until a marker gives one. */
+  private readonly names = new Map<number, string>();
+  private ids = new Uint32Array();
+  private times = new Float64Array();
+  /** Those that found no room are included. */
+  private count = 0;
+  private startTime: number | undefined;
+
+  marker({ id, name = "" }: Marker): TraceFunction {
+    const first = this.names.get(id);
+    if (!first) {
+      this.names.set(id, name);
+    } else if (name && name !== first && typeof console === "object") {
+      console.warn(`jitprobe: '${first}' and '${name}' have one id, so both show as '${first}'`);
+    }
+    return () => {
+      const index = this.count++;
+      if (index >= this.ids.length) return;
+      this.ids[index] = id;
+      this.times[index] = this.clock.now();
+    };
+  }
+
+  start(maxMarks: number): void {
+    if (this.startTime !== undefined) {
+      throw new Error("jitprobe: a recording is running; call stopRecording() first");
+    }
+    this.reset(maxMarks);
+    this.startTime = this.clock.now();
+  }
+
+  stop(): Uint8Array<ArrayBuffer> {
+    if (this.startTime === undefined) throw notRecording();
+    const { unreachableMarkers } = realm();
+    const ids = this.ids.subarray(0, this.count);
+    const trace = writeTrace({
+      names: this.names,
+      ids,
+      times: this.times,
+      dropped: this.count - ids.length,
+      lossReports: unreachableMarkers
+        ? [`${unreachableMarkers} marker(s) were made before startRecording(); call it first`]
+        : [],
+      startTime: this.startTime,
+      stopTime: this.clock.now(),
+      timeOrigin: Date.now() - this.clock.now(),
+    });
+    this.reset(0);
+    this.startTime = undefined;
+    return trace;
+  }
+
+  private reset(maxMarks: number): void {
+    this.ids = new Uint32Array(maxMarks);
+    this.times = new Float64Array(maxMarks);
+    this.count = 0;
+  }
+}
+
+function notRecording(): Error {
+  return new Error("jitprobe: no recording is running; call startRecording() first");
+}
+
+/** Starts to collect this thread's marks in memory. Call it before any marker is made. */
+export function startRecording({ maxMarks = DEFAULT_MARKS }: RecordingOptions = {}): void {
+  if (!Number.isInteger(maxMarks) || maxMarks < 1 || maxMarks > MAX_MARKS) {
+    throw new RangeError(`jitprobe: maxMarks is a whole number from 1 to ${MAX_MARKS}`);
+  }
+  const shared = realm();
+  if (!shared.recorder) {
+    shared.recorder = new Recorder();
+    shared.regions.clear();
+  }
+  shared.recorder.start(maxMarks);
+}
+
+/** Ends the recording, and returns the bytes of its `.jpt` file. */
+export function stopRecording(): Uint8Array<ArrayBuffer> {
+  const { recorder } = realm();
+  if (!recorder) throw notRecording();
+  return recorder.stop();
+}

@@ -1,0 +1,16 @@
+// The plain script, for a page, an extension or an engine's shell. It defines the global `jitprobe`.
+import { makeMarkerModule } from "./marker_module.js";
+import { getMarkers, getTraceFunctions } from "./markers.js";
+import { startRecording, stopRecording } from "./recorder.js";
+import { region } from "./region.js";
+
+Object.assign(globalThis, {
+  jitprobe: {
+    getMarkers,
+    getTraceFunctions,
+    makeMarkerModule,
+    region,
+    startRecording,
+    stopRecording,
+  },
+});

@@ -1,0 +1,18 @@
+# The npm package in js/, and the tools that its lock file names.
+# shellcheck shell=bash
+
+need_npm_modules() {
+  command -v npm >/dev/null || need_packages npm
+  if [[ js/package-lock.json -nt js/node_modules/.package-lock.json ]]; then
+    echo "dev: installing js/node_modules" >&2
+    (cd js && npm ci --loglevel=error --no-audit --no-fund --ignore-scripts >&2)
+  fi
+}
+
+build_npm_package() {
+  need_npm_modules
+  local last=js/dist/jitprobe.js
+  if [[ ! -f $last || -n $(find js/src js/*.json js/build.sh -newer "$last") ]]; then
+    js/build.sh >&2
+  fi
+}
