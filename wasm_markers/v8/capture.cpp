@@ -11,9 +11,9 @@
 #include "wasm_markers/module_marks.h"
 #include "wasm_markers/trace_inst.h"
 #include "wasm_markers/v8/detour.h"
-#include "wasm_markers/v8/engine.h"
 #include "wasm_markers/v8/mark_sites.h"
 #include "wasm_markers/v8/messages.h"
+#include "wasm_markers/v8/pinned_modules.h"
 
 namespace jitprobe::v8 {
 namespace {
@@ -23,9 +23,15 @@ constexpr uint32_t kTrialId = 0xfedc'ba98;
 struct Capture {
   Engine engine;
   Engine::SetWireBytes* original_set_wire_bytes = nullptr;
+  Engine::Compile* original_compile = nullptr;
   MarkSites sites;
+  PinnedModules pinned;
 
-  std::atomic<bool> on_trial = true;
+  std::atomic<bool> on_trial = false;
+  /// Takes the place of the tier that V8 asks for.
+  std::atomic<Tier> trial_tier = Tier::baseline;
+  /// Whether V8's request had the layout of a CompilationUnit.
+  std::atomic<bool> trial_unit_is_known = false;
   std::atomic<size_t> trial_module_size = 0;
   /// Written by the code of the trial's mark.
   std::atomic<uint32_t> trial_id = 0;
@@ -51,15 +57,15 @@ std::vector<uint8_t> trial_code(uint32_t id) {
   return code;
 }
 
-/// A marker module with one mark, kTrialId.
-std::vector<uint8_t> trial_module() {
+/// A marker module with one mark.
+std::vector<uint8_t> trial_module(uint32_t id) {
   std::vector<uint8_t> module = {
       0, 'a', 's', 'm',  1,   0,   0, 0,  // preamble
       1, 4,   1,   0x60, 0,   0,          // one type, () -> ()
       3, 2,   1,   0,                     // one function of that type
       7, 6,   1,   2,    'f', '0', 0, 0,  // exported as f0
   };
-  const wasm::Mark mark = {.function = 0, .offset = 1, .id = kTrialId};
+  const wasm::Mark mark = {.function = 0, .offset = 1, .id = id};
   const auto marks = wasm::custom_section(wasm::kTraceInstSection, wasm::encode_marks({&mark, 1}));
   module.insert(module.end(), marks.begin(), marks.end());
   module.insert(module.end(), {10, 5, 1, 3, 0, 0x01, 0x0b});  // its body: nop, end
@@ -77,10 +83,16 @@ void emit_mark(void* assembler, uint32_t id) {
   }
 }
 
+bool has_marks(wasm::Bytes module) {
+  return wasm::find_section(wasm::read_sections(module), wasm::SectionId::custom,
+                            wasm::kTraceInstSection) != nullptr;
+}
+
 void observe_module(void* native_module, OwnedBytes* bytes) {
   Capture& state = capture();
   if (state.on_trial) state.trial_module_size = bytes->size;
   try {
+    state.pinned.set(bytes->data, has_marks({bytes->data, bytes->size}));
     for (const Marker& marker : wasm::read_named_markers({bytes->data, bytes->size})) {
       state.sites.add_name(marker);
     }
@@ -91,29 +103,75 @@ void observe_module(void* native_module, OwnedBytes* bytes) {
   state.original_set_wire_bytes(native_module, bytes);
 }
 
-void install_hooks(Capture& state) {
-  auto* set_wire_bytes = reinterpret_cast<void*>(state.engine.set_wire_bytes);
-  state.original_set_wire_bytes =
-      reinterpret_cast<Engine::SetWireBytes*>(preserve_function(set_wire_bytes));
-  replace_function(set_wire_bytes, reinterpret_cast<void*>(observe_module));
-  replace_function(reinterpret_cast<void*>(state.engine.emit_trace_instruction),
-                   reinterpret_cast<void*>(emit_mark));
+void* compile(void* result, CompilationUnit* unit, void* environment,
+              const WireBytesStorage* storage, void* fifth, void* sixth, void* seventh) {
+  Capture& state = capture();
+  const Tier requested = unit->tier;
+  if (state.on_trial) {
+    state.trial_unit_is_known =
+        unit->function == 0 && (requested == Tier::baseline || requested == Tier::optimized);
+    if (state.trial_unit_is_known) unit->tier = state.trial_tier;
+  }
+  // V8 asks again only each time that the function's heat has doubled.
+  if (unit->tier == Tier::optimized && state.engine.quirks.optimizer_drops_marks &&
+      state.pinned.contains(storage->module_start())) {
+    unit->tier = Tier::baseline;
+  }
+  state.original_compile(result, unit, environment, storage, fifth, sixth, seventh);
+  unit->tier = requested;
+  return result;
+}
+
+/// Probes hold addresses of this process, so their code must not reach a cache. An empty result is
+/// V8's own way to say that there is nothing to keep.
+OwnedBytes* serialize_nothing(OwnedBytes* result, void* /*module*/) {
+  *result = {};
+  return result;
+}
+
+template <typename Function>
+void replace(Function* function, Function* replacement) {
+  replace_function(reinterpret_cast<void*>(function), reinterpret_cast<void*>(replacement));
+}
+
+template <typename Function>
+Function* preserve(Function* function) {
+  return reinterpret_cast<Function*>(preserve_function(reinterpret_cast<void*>(function)));
+}
+
+void try_mark(Tier tier, const RunModule& run_module) {
+  Capture& state = capture();
+  // With an id of its own, each trial is a module that V8 has not compiled yet.
+  const uint32_t id = kTrialId + static_cast<uint32_t>(tier);
+  const std::vector<uint8_t> module = trial_module(id);
+  state.trial_tier = tier;
+  state.on_trial = true;
+  run_module(module);
+  state.on_trial = false;
+  if (state.trial_module_size != module.size() || !state.trial_unit_is_known ||
+      state.trial_id != id) {
+    throw Exception(fmt::format(
+        "a trial mark did not arrive from the {} compiler; try without V8 flags of your own",
+        tier == Tier::baseline ? "baseline" : "optimizing"));
+  }
 }
 
 }  // namespace
 
-void start_capture(const RunModule& run_module) {
+void install_hooks(const Engine& engine) {
   Capture& state = capture();
-  state.engine = find_engine();
-  install_hooks(state);
-  state.engine.set_flags(state.engine.flags.c_str());
+  state.engine = engine;
+  state.original_set_wire_bytes = preserve(engine.set_wire_bytes);
+  state.original_compile = preserve(engine.compile);
+  replace(engine.set_wire_bytes, observe_module);
+  replace(engine.compile, compile);
+  if (!engine.quirks.optimizer_drops_marks) replace(engine.serialize, serialize_nothing);
+  replace(engine.emit_trace_instruction, emit_mark);
+}
 
-  const std::vector<uint8_t> module = trial_module();
-  run_module(module);
-  state.on_trial = false;
-  if (state.trial_module_size != module.size() || state.trial_id != kTrialId) {
-    throw Exception("a trial mark did not arrive; try without V8 flags of your own");
-  }
+void check_capture(const RunModule& run_module) {
+  try_mark(Tier::baseline, run_module);
+  try_mark(Tier::optimized, run_module);
 }
 
 }  // namespace jitprobe::v8

@@ -11,6 +11,7 @@
 
 #include "wasm_markers/v8/capture.h"
 #include "wasm_markers/v8/messages.h"
+#include "wasm_markers/v8/node_engine.h"
 
 // Node-API is the same in every version, so these two lines spare the build Node's headers.
 // Handles are pointers, and a status of 0 is success.
@@ -37,7 +38,9 @@ void run_module(void* env, wasm::Bytes module) {
 
 void start_agent(void* env) {
   try {
-    if (is_recording()) start_capture([&](wasm::Bytes module) { run_module(env, module); });
+    if (!is_recording()) return;
+    install_hooks(prepare_node_engine());
+    check_capture([&](wasm::Bytes module) { run_module(env, module); });
   } catch (const std::exception& error) {
     warn_of_loss(fmt::format("wasm marks are not recorded in this Node.js: {}", error.what()));
   }
