@@ -16,7 +16,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 
 add_library(jitprobe_node_agent MODULE
-  capture.cpp detour.cpp engine.cpp mark_sites.cpp node_addon.cpp node_engine.cpp symbols.cpp)
+  capture.cpp detour.cpp engine.cpp mark_sites.cpp native_markers.cpp node_addon.cpp node_engine.cpp symbols.cpp)
 target_link_libraries(jitprobe_node_agent
   PRIVATE jitprobe jitprobe_wasm_format jitprobe_printer PkgConfig::capstone)
 # V8 jumps into the agent for as long as the process lives.

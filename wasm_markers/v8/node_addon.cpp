@@ -6,11 +6,11 @@
 
 #include <cstddef>
 #include <exception>
-#include <mutex>
 #include <string>
 
 #include "wasm_markers/v8/capture.h"
 #include "wasm_markers/v8/messages.h"
+#include "wasm_markers/v8/native_markers.h"
 #include "wasm_markers/v8/node_engine.h"
 
 // Node-API is the same in every version, so these two lines spare the build Node's headers.
@@ -36,13 +36,18 @@ void run_module(void* env, wasm::Bytes module) {
   }
 }
 
-void start_agent(void* env) {
+/// Returns false if marks are wanted and V8's can't be captured.
+bool start_agent(void* env) {
   try {
-    if (!is_recording()) return;
+    if (!is_recording()) return true;
     install_hooks(prepare_node_engine());
     check_capture([&](wasm::Bytes module) { run_module(env, module); });
+    return true;
   } catch (const std::exception& error) {
-    warn_of_loss(fmt::format("wasm marks are not recorded in this Node.js: {}", error.what()));
+    warn_of_loss(fmt::format(
+        "wasm marks are not recorded in this Node.js, except those of the npm package jitprobe: {}",
+        error.what()));
+    return false;
   }
 }
 
@@ -50,7 +55,7 @@ void start_agent(void* env) {
 }  // namespace jitprobe::v8
 
 extern "C" JITPROBE_API void* napi_register_module_v1(void* env, void* exports) {
-  static std::once_flag once;
-  std::call_once(once, jitprobe::v8::start_agent, env);
+  static const bool started = jitprobe::v8::start_agent(env);
+  if (!started) jitprobe::v8::export_native_markers(env, exports);
   return exports;
 }

@@ -2,17 +2,24 @@
 // a Node.js that can't load it (with --no-addons, say) would not run the program at all.
 import { isMainThread } from "node:worker_threads";
 
+import { realm } from "../../js/src/realm.js";
+import type { Realm } from "../../js/src/realm.js";
+
 type AddonLoader = typeof process & { dlopen(module: { exports: object }, path: string): void };
 
 // The program's modules are to be its own.
 Reflect.deleteProperty(require.cache, __filename);
 
-// Without WebAssembly, as under --jitless, there are no marks. Workers share the main thread's hooks.
-if (typeof WebAssembly === "object" && isMainThread) {
+// Without WebAssembly, as under --jitless, there are no marks.
+if (typeof WebAssembly === "object") {
   try {
-    (process as AddonLoader).dlopen({ exports: {} }, `${__dirname}/node_agent.node`);
+    const exports: Pick<Realm, "nativeMarker"> = {};
+    (process as AddonLoader).dlopen({ exports }, `${__dirname}/node_agent.node`);
+    if (exports.nativeMarker) realm().nativeMarker = exports.nativeMarker;
   } catch (error) {
     const cause = error instanceof Error ? error.message : String(error);
-    process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
+    if (isMainThread) {
+      process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
+    }
   }
 }

@@ -1,0 +1,9 @@
+# These test js/dist, which `./dev build` and `./dev test` make.
+file(GLOB scripts CONFIGURE_DEPENDS *.test.mjs)
+foreach(script IN LISTS scripts)
+  cmake_path(GET script STEM name)
+  add_test(NAME JavaScript.${name} COMMAND node ${script})
+  set_tests_properties(JavaScript.${name} PROPERTIES
+    LABELS js TIMEOUT 600 SKIP_RETURN_CODE 77
+    ENVIRONMENT JITPROBE_COMMAND=$<TARGET_FILE:jitprobe_cli>)
+endforeach()
