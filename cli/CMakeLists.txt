@@ -10,7 +10,7 @@ add_executable(jitprobe_cli
   record_summary.cpp
   wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_node_launch jitprobe_wasm)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 
 find_package(CLI11 REQUIRED)

@@ -14,6 +14,7 @@
 #include "cli/size.h"
 #include "printer/escape.h"
 #include "runtime/trace_file.h"
+#include "wasm_markers/v8/chromium_launch.h"
 #include "wasm_markers/v8/node_launch.h"
 
 namespace jitprobe::cli {
@@ -85,6 +86,7 @@ int record(const RecordOptions& options) {
   check_output(options.output);
   Child child(options.command);
   v8::add_agent_to_environment();
+  v8::add_chromium_agent_to_environment();
 
   const bool replaces_one = fs::exists(options.output);
   TraceFile file(options.output, {.ring_bytes = ring_bytes, .watched = true});
@@ -93,9 +95,11 @@ int record(const RecordOptions& options) {
 
   bool told_of_problem = false;
   v8::UnrecordedNodeWatch node_watch;
+  v8::UnrecordedChromiumWatch chromium_watch;
   const ChildEnding ending = child.wait([&] {
     file.sample_clock();
     if (const auto warning = node_watch.poll()) say("warning: " + *warning);
+    if (const auto warning = chromium_watch.poll()) say("warning: " + *warning);
     if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
       say("warning: the trace can't grow: " + escaped(*problem) +
           ". The program runs on, and lost events are counted.");

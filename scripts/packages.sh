@@ -33,6 +33,7 @@ test_run_packages=(
   "${node_packages[@]}"
   chromium
   libjavascriptcoregtk-4.0-bin
+  chromium
   wabt
 )
 
@@ -48,6 +49,7 @@ bench_build_packages=(
 bench_run_packages=(
   "${node_packages[@]}"
   babeltrace2
+  chromium
   libjavascriptcoregtk-4.0-bin
   llvm-19
   lttng-tools

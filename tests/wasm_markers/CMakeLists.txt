@@ -7,3 +7,9 @@ target_compile_definitions(node_test PRIVATE
   BENCHMARK_EXAMPLE="${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs")
 jitprobe_script(node_test_example ../../examples/benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
 add_dependencies(node_test node_test_example jitprobe_cli)
+
+jitprobe_test(chromium SOURCES chromium_test.cpp USES jitprobe_test_support)
+target_compile_definitions(chromium_test PRIVATE
+  JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>"
+  OPEN_PAGE="${CMAKE_CURRENT_SOURCE_DIR}/open_page.mjs")
+add_dependencies(chromium_test jitprobe_cli)

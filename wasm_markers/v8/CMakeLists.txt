@@ -7,6 +7,10 @@ jitprobe_script(jitprobe_node_preload node_preload.ts ${preload})
 add_dependencies(jitprobe_node_launch jitprobe_node_preload)
 install(FILES ${preload} DESTINATION ${agent_folder})
 
+set(stood_in_library /usr/lib/x86_64-linux-gnu/libXNVCtrl.so.0)
+jitprobe_part(chromium_launch SOURCES chromium_launch.cpp USES jitprobe_node_launch)
+target_compile_definitions(jitprobe_chromium_launch PRIVATE STOOD_IN_LIBRARY="${stood_in_library}")
+
 # V8 compiles marks on x86-64 only.
 if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
   return()
@@ -15,10 +19,11 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 
-add_library(jitprobe_node_agent MODULE
-  capture.cpp detour.cpp engine.cpp mark_sites.cpp native_markers.cpp node_addon.cpp node_engine.cpp symbols.cpp)
-target_link_libraries(jitprobe_node_agent
-  PRIVATE jitprobe jitprobe_wasm_format jitprobe_printer PkgConfig::capstone)
+jitprobe_part(capture SOURCES capture.cpp detour.cpp engine.cpp mark_sites.cpp
+  USES jitprobe jitprobe_wasm_format jitprobe_printer PkgConfig::capstone)
+
+add_library(jitprobe_node_agent MODULE native_markers.cpp node_addon.cpp node_engine.cpp symbols.cpp)
+target_link_libraries(jitprobe_node_agent PRIVATE jitprobe_capture)
 # V8 jumps into the agent for as long as the process lives.
 target_link_options(jitprobe_node_agent PRIVATE LINKER:-z,nodelete)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/${agent_folder} ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -28,3 +33,5 @@ set_target_properties(jitprobe_node_agent PROPERTIES
   INSTALL_RPATH "$ORIGIN/${libraries}")
 install(TARGETS jitprobe_node_agent LIBRARY DESTINATION ${agent_folder})
 add_dependencies(jitprobe_node_launch jitprobe_node_agent)
+
+include(chromium.cmake)

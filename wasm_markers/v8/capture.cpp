@@ -90,12 +90,15 @@ bool has_marks(wasm::Bytes module) {
 
 void observe_module(void* native_module, OwnedBytes* bytes) {
   Capture& state = capture();
+  // A streamed module has no bytes at first.
+  if (bytes->size == 0) return state.original_set_wire_bytes(native_module, bytes);
   if (state.on_trial) state.trial_module_size = bytes->size;
   try {
     state.pinned.set(bytes->data, has_marks({bytes->data, bytes->size}));
     for (const Marker& marker : wasm::read_named_markers({bytes->data, bytes->size})) {
       state.sites.add_name(marker);
     }
+    if (state.engine.restore_marks != nullptr) state.engine.restore_marks(native_module, *bytes);
   } catch (const std::exception& error) {
     warn_of_loss(fmt::format("V8 ignores the marks of a wasm module of {} bytes: {}", bytes->size,
                              error.what()));

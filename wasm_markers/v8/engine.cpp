@@ -34,6 +34,11 @@ constexpr std::array kQuirks = {
            .flags =
                "--experimental-wasm-instruction-tracing --no-turbo-inline-js-wasm-calls --liftoff",
            .optimizer_drops_marks = true},
+    // Chromium 156, which has none of the common flags and gets only these
+    Quirks{.version_prefix = "15.6.",
+           .flags = "--wasm-instruction-tracing --no-turbo-inline-js-wasm-calls --liftoff "
+                    "--wasm-lazy-compilation",
+           .optimizer_drops_marks = true},
 };
 
 }  // namespace

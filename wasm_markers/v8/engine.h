@@ -74,6 +74,8 @@ struct Engine {
   Compile* compile;
   /// Not needed where modules are pinned, since V8 never serializes baseline code.
   Serialize* serialize;
+  /// Gives a new module its marks, where no flag keeps V8 from dropping those of a stream.
+  void (*restore_marks)(void* native_module, OwnedBytes bytes) = nullptr;
 };
 
 }  // namespace jitprobe::v8

@@ -20,15 +20,6 @@ namespace fs = std::filesystem;
 /// From the prefix. The build tree and an installation have the same shape.
 constexpr std::string_view kPreload = "lib/jitprobe/node_preload.cjs";
 
-std::vector<pid_t> self_and_descendants() {
-  std::vector<pid_t> pids = {getpid()};
-  for (size_t i = 0; i < pids.size(); ++i) {
-    std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", pids[i]));
-    for (pid_t child = 0; children >> child;) pids.push_back(child);
-  }
-  return pids;
-}
-
 bool is_node_without_agent(pid_t pid) {
   std::error_code gone;
   if (fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename() != "node") return false;
@@ -40,6 +31,15 @@ bool is_node_without_agent(pid_t pid) {
 }
 
 }  // namespace
+
+std::vector<pid_t> self_and_descendants() {
+  std::vector<pid_t> pids = {getpid()};
+  for (size_t i = 0; i < pids.size(); ++i) {
+    std::ifstream children(fmt::format("/proc/{0}/task/{0}/children", pids[i]));
+    for (pid_t child = 0; children >> child;) pids.push_back(child);
+  }
+  return pids;
+}
 
 void add_agent_to_environment() {
   const fs::path preload =

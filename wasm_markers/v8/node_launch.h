@@ -13,6 +13,8 @@ namespace jitprobe::v8 {
 /// agent first. Other programs take no notice. Throws if the agent is missing.
 void add_agent_to_environment();
 
+std::vector<pid_t> self_and_descendants();
+
 /// Looks out for a Node.js that was started with NODE_OPTIONS replaced, and so has no agent to say
 /// that its marks are missing.
 class UnrecordedNodeWatch {

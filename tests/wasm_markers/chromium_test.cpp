@@ -1,0 +1,143 @@
+// The command, the agent and Debian's Chromium together.
+#include <gmock/gmock.h>
+
+#include <map>
+#include <set>
+
+#include "tests/support/command.h"
+#include "tests/support/loaded_trace.h"
+#include "tests/support/temp_dir.h"
+
+namespace jitprobe::test {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using Counts = std::map<std::string, size_t>;
+
+constexpr const char* kPrelude = R"(
+  const bytesOf = async (name) => (await fetch(name)).arrayBuffer();
+  const exportsOf = (module) => new WebAssembly.Instance(module).exports;
+  const load = async (name) => exportsOf(new WebAssembly.Module(await bytesOf(name)));
+  const repeat = (count, f) => { for (let i = 0; i < count; ++i) f(); };
+)";
+
+class Chromium : public testing::Test {
+ protected:
+  void SetUp() override { make_module("m.wasm", "MARK=0xFFFFFFFF"); }
+
+  void make_module(const std::string& file, const std::string& marker) const {
+    ASSERT_EQ(run({JITPROBE_COMMAND, "wasm", "markers", marker, "-o", file}).status, 0);
+  }
+
+  CommandResult run(std::vector<std::string> command) const {
+    return run_command(std::move(command), dir.path());
+  }
+
+  CommandResult record(const std::string& page,
+                       std::vector<std::string> browser = {"chromium", "--no-sandbox"}) const {
+    write_bytes(dir / "page.js", kPrelude + page);
+    browser.insert(browser.begin(), {JITPROBE_COMMAND, "record", "--", "node", OPEN_PAGE});
+    return run(std::move(browser));
+  }
+
+  LoadedTrace trace() const { return load_trace(dir / "trace.jpt"); }
+
+  static Counts counts(const LoadedTrace& loaded) {
+    EXPECT_THAT(loaded.warnings, IsEmpty());
+    Counts counts;
+    for (const LoadedEvent& event : loaded.events) ++counts[event.site->name];
+    return counts;
+  }
+
+  TempDir dir;
+};
+
+TEST_F(Chromium, CountsExactlyHoweverAModuleIsCompiledAndCalled) {
+  make_module("async.wasm", "ASYNC=1");
+  make_module("stream.wasm", "STREAM=2");
+  const CommandResult result = record(R"(
+    const { MARK } = await load("m.wasm");
+    for (let i = 0; i < 400000; ++i) MARK();
+    exportsOf(await WebAssembly.compile(await bytesOf("async.wasm"))).ASYNC();
+    const { instance } = await WebAssembly.instantiateStreaming(fetch("stream.wasm"));
+    repeat(300000, instance.exports.STREAM);
+    // V8 shares the streamed module's code with this one.
+    (await load("stream.wasm")).STREAM();)");
+  ASSERT_EQ(result.status, 0) << result.out << result.err;
+  EXPECT_THAT(result.err, Not(HasSubstr("not recorded")));
+  EXPECT_EQ(counts(trace()), (Counts{{"MARK", 400'000}, {"ASYNC", 1}, {"STREAM", 300'001}}));
+}
+
+TEST_F(Chromium, CountsExactlyInWorkersThatShareAModule) {
+  write_bytes(dir / "worker.js", std::string(kPrelude) + R"(
+    onmessage = ({ data }) => { repeat(200000, exportsOf(data).MARK); postMessage(0); };)");
+  const CommandResult result = record(R"(
+    const module = await WebAssembly.compileStreaming(fetch("m.wasm"));
+    await Promise.all([1, 2, 3].map(() => new Promise((done) => {
+      const worker = new Worker("worker.js");
+      worker.onmessage = done;
+      worker.postMessage(module);
+    })));
+    exportsOf(module).MARK();)");
+  ASSERT_EQ(result.status, 0) << result.out << result.err;
+  const LoadedTrace loaded = trace();
+  EXPECT_EQ(counts(loaded), (Counts{{"MARK", 600'001}}));
+  std::set<uint32_t> threads;
+  for (const LoadedEvent& event : loaded.events) threads.insert(event.tid);
+  EXPECT_EQ(threads.size(), 4);
+}
+
+TEST_F(Chromium, KeepsTheUsersFlagsAndOptimizesTheApplication) {
+  const CommandResult result =
+      record(R"(
+    const { MARK } = await load("m.wasm");
+    const caller = new WebAssembly.Module(Uint8Array.of(
+      0, 97, 115, 109, 1, 0, 0, 0, 1, 4, 1, 96, 0, 0, 2, 7, 1, 1, 109, 1, 102, 0, 0,  // imports m.f
+      3, 2, 1, 0, 7, 5, 1, 1, 103, 0, 1, 10, 6, 1, 4, 0, 16, 0, 11));                 // g calls it
+    const { g } = new WebAssembly.Instance(caller, { m: { f: MARK } }).exports;
+    repeat(5000, g);
+    const isOptimized = new Function('f', 'return %IsTurboFanFunction(f)');
+    export default [isOptimized(g), isOptimized(MARK)];)",
+             {"chromium", "--no-sandbox", "--no-zygote",
+              "--js-flags=--allow-natives-syntax --wasm-sync-tier-up --wasm-tiering-budget=1000 "
+              "--wasm-trace-native=cpuid"});
+  EXPECT_EQ(result.out, "true,false") << result.err;
+  EXPECT_EQ(counts(trace()), (Counts{{"MARK", 5000}}));
+}
+
+TEST_F(Chromium, SaysWhenTheUsersFlagsUndoOurs) {
+  const CommandResult result =
+      record(R"((await load("m.wasm")).MARK();)",
+             {"chromium", "--no-sandbox", "--js-flags=--no-wasm-lazy-compilation"});
+  EXPECT_THAT(result.err, HasSubstr("undo --wasm-lazy-compilation"));
+  EXPECT_THAT(trace().warnings, Contains(HasSubstr("undo --wasm-lazy-compilation")));
+}
+
+TEST_F(Chromium, LeavesTheSandboxOnAndExplains) {
+  // Whether a sandbox can start depends on the machine and the user.
+  const CommandResult result = record(R"((await load("m.wasm")).MARK();)", {"chromium"});
+  EXPECT_THAT(result.err, HasSubstr("pass --no-sandbox"));
+  EXPECT_THAT(trace().warnings, Contains(HasSubstr("pass --no-sandbox")));
+  EXPECT_THAT(trace().events, IsEmpty());
+}
+
+TEST_F(Chromium, WarnsOfOneThatLostTheEnvironment) {
+  const CommandResult result =
+      record("", {"env", "-u", "LD_LIBRARY_PATH", "chromium", "--no-sandbox"});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.err, HasSubstr("not recorded in Chromium process"));
+}
+
+TEST_F(Chromium, StaysOutOfOtherPrograms) {
+  const CommandResult result = run({"env", "LD_LIBRARY_PATH=/own", JITPROBE_COMMAND, "record", "--",
+                                    "sh", "-c", "echo $LD_LIBRARY_PATH; cat /proc/self/maps"});
+  EXPECT_THAT(result.out, HasSubstr(":/own\n"));
+  EXPECT_THAT(result.out, Not(HasSubstr("libXNVCtrl")));
+  EXPECT_THAT(result.out, Not(HasSubstr("libjitprobe")));
+}
+
+}  // namespace
+}  // namespace jitprobe::test

@@ -1,0 +1,20 @@
+# The agent for Chromium, and the stand-in that loads it.
+add_library(jitprobe_chromium_agent MODULE chromium_agent.cpp chromium_engine.cpp chromium_image.cpp)
+target_link_libraries(jitprobe_chromium_agent PRIVATE jitprobe_capture)
+set_target_properties(jitprobe_chromium_agent PROPERTIES
+  PREFIX "" OUTPUT_NAME chromium_agent
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder}
+  INSTALL_RPATH "$ORIGIN/${libraries}")
+install(TARGETS jitprobe_chromium_agent LIBRARY DESTINATION ${agent_folder})
+
+add_library(jitprobe_chromium_stand_in MODULE chromium_stand_in.cpp)
+target_include_directories(jitprobe_chromium_stand_in
+  PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_options(jitprobe_chromium_stand_in
+  PRIVATE LINKER:--as-needed LINKER:--auxiliary=${stood_in_library})
+set_target_properties(jitprobe_chromium_stand_in PROPERTIES
+  OUTPUT_NAME XNVCtrl SUFFIX .so.0
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder}/chromium)
+install(TARGETS jitprobe_chromium_stand_in LIBRARY DESTINATION ${agent_folder}/chromium)
+
+add_dependencies(jitprobe_chromium_launch jitprobe_chromium_agent jitprobe_chromium_stand_in)
