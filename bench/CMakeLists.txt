@@ -23,6 +23,11 @@ jitprobe_script(wasm_mark_script wasm_mark.ts ${CMAKE_CURRENT_BINARY_DIR}/wasm_m
 add_dependencies(jitprobe_bench jitprobe_cli wasm_mark_script)
 target_link_libraries(jitprobe_bench PRIVATE jitprobe)
 
+target_sources(jitprobe_bench PRIVATE chromium_mark.cpp)
+jitprobe_script(chromium_mark_script chromium_mark.ts ${CMAKE_CURRENT_BINARY_DIR}/chromium_mark.js)
+jitprobe_script(open_page_for_bench ../tests/support/open_page.ts ${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs)
+add_dependencies(jitprobe_bench chromium_mark_script open_page_for_bench)
+
 # A peer that is not built shows as skipped.
 pkg_check_modules(LTTNG IMPORTED_TARGET lttng-ust>=2.13)
 if(LTTNG_FOUND)

@@ -1,6 +1,8 @@
 // The command, the agent and Debian's Chromium together.
 #include <gmock/gmock.h>
+#include <unistd.h>
 
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -100,7 +102,7 @@ TEST_F(Chromium, KeepsTheUsersFlagsAndOptimizesTheApplication) {
     const { g } = new WebAssembly.Instance(caller, { m: { f: MARK } }).exports;
     repeat(5000, g);
     const isOptimized = new Function('f', 'return %IsTurboFanFunction(f)');
-    export default [isOptimized(g), isOptimized(MARK)];)",
+    document.title = [isOptimized(g), isOptimized(MARK)];)",
              {"chromium", "--no-sandbox", "--no-zygote",
               "--js-flags=--allow-natives-syntax --wasm-sync-tier-up --wasm-tiering-budget=1000 "
               "--wasm-trace-native=cpuid"});
@@ -122,6 +124,26 @@ TEST_F(Chromium, LeavesTheSandboxOnAndExplains) {
   EXPECT_THAT(result.err, HasSubstr("pass --no-sandbox"));
   EXPECT_THAT(trace().warnings, Contains(HasSubstr("pass --no-sandbox")));
   EXPECT_THAT(trace().events, IsEmpty());
+}
+
+TEST_F(Chromium, SaysWhenAnUnrecordedBrowserHoldsTheProfile) {
+  std::filesystem::create_directory(dir / "profile");
+  std::filesystem::create_symlink("host-" + std::to_string(getpid()),
+                                  dir / "profile/SingletonLock");
+  const CommandResult result = run({JITPROBE_COMMAND, "record", "--", "chromium", "--no-sandbox",
+                                    "--user-data-dir=profile", "--version"});
+  EXPECT_THAT(result.err, HasSubstr("already runs"));
+  EXPECT_THAT(trace().warnings, Contains(HasSubstr("already runs")));
+}
+
+TEST_F(Chromium, RefusesAnUnknownBuildAndLetsItRun) {
+  std::filesystem::copy_file("/bin/echo", dir / "chromium");
+  const CommandResult result =
+      run({JITPROBE_COMMAND, "record", "--", "env", "LD_PRELOAD=libXNVCtrl.so.0", "./chromium",
+           "--type=zygote", "--no-sandbox"});
+  EXPECT_EQ(result.out, "--type=zygote --no-sandbox\n");
+  EXPECT_THAT(result.err, HasSubstr("version is not supported"));
+  EXPECT_THAT(trace().warnings, Contains(HasSubstr("version is not supported")));
 }
 
 TEST_F(Chromium, WarnsOfOneThatLostTheEnvironment) {

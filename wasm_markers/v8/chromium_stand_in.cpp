@@ -5,9 +5,8 @@
 // libXNVCtrl. It comes first in LD_LIBRARY_PATH, and the loader adds the real one behind it.
 #include <dlfcn.h>
 
-#include <algorithm>
+#include <cerrno>
 #include <cstdio>
-#include <span>
 #include <string_view>
 
 #include "wasm_markers/v8/chromium_agent.h"
@@ -17,21 +16,11 @@ namespace {
 
 /// glibc passes a constructor the program's arguments.
 [[gnu::constructor]] void load_agent(int count, char** values) {
-  if (dlsym(RTLD_DEFAULT, "ChromeMain") == nullptr) return;
-
-  const std::span arguments(values, static_cast<size_t>(count));
-  const auto has = [&](std::string_view flag) {
-    return std::ranges::find(arguments, flag) != arguments.end();
-  };
-  const bool is_browser = std::ranges::none_of(
-      arguments, [](std::string_view argument) { return argument.starts_with("--type="); });
-  // Renderers are forks of a zygote. A second zygote, for the GPU's process, runs no pages.
-  const bool runs_pages =
-      is_browser ? has("--single-process")
-                 : has("--type=renderer") || (has("--type=zygote") && !has("--no-zygote-sandbox"));
-  const bool sandboxed = !has("--no-sandbox");
-  // Nothing of ours enters a sandbox. The browser's own process is outside, and tells the user.
-  if (sandboxed ? !is_browser : !runs_pages) return;
+  const bool is_chromium = dlsym(RTLD_DEFAULT, "ChromeMain") != nullptr ||
+                           std::string_view(program_invocation_short_name).starts_with("chrom");
+  const ChromiumProcess process({values, static_cast<size_t>(count)});
+  // Nothing of ours enters a sandbox. The browser's own process tells the user why.
+  if (!is_chromium || !(process.is_browser() || process.runs_pages_unsandboxed())) return;
 
   void* agent = dlopen("$ORIGIN/../chromium_agent.so", RTLD_NOW);
   if (agent == nullptr) {
@@ -39,7 +28,7 @@ namespace {
     return;
   }
   reinterpret_cast<decltype(&jitprobe_start_in_chromium)>(
-      dlsym(agent, "jitprobe_start_in_chromium"))(sandboxed);
+      dlsym(agent, "jitprobe_start_in_chromium"))(process);
 }
 
 }  // namespace
