@@ -13,9 +13,6 @@
 namespace jitprobe::trace {
 namespace {
 
-/// Begins that never end must not use up memory.
-constexpr size_t kMaxNamedDepth = 4096;
-
 void for_each_line(std::string_view text, auto visit) {
   for (size_t start = 0; start <= text.size();) {
     const size_t end = std::min(text.find('\n', start), text.size());
@@ -31,7 +28,16 @@ std::string escaped_lines(std::string_view text) {
   return out;
 }
 
-std::string label_of(const SiteDefinition& site) {
+std::string label_of(const SiteDefinition& site, const SliceBuilder::SiteRole& slice) {
+  switch (slice.role) {
+    case SliceRole::enter: return "  enter " + escaped(slice.name);
+    case SliceRole::exit: return "  exit " + escaped(slice.name);
+    case SliceRole::unwind: return "  exception";
+    case SliceRole::host_call: return "  call from JavaScript";
+    case SliceRole::host_return: return "  return to JavaScript";
+    case SliceRole::host_throw: return "  throw to JavaScript";
+    default: break;
+  }
   std::string name = site.name.empty() ? "" : " " + escaped(site.name);
   switch (site.kind) {
     case ProbeKind::mark: return fmt::format("  mark 0x{:x}{}", site.mark_id, name);
@@ -60,24 +66,24 @@ void append_seconds(std::string& out, int64_t nanoseconds) {
 
 void HitText::append(std::string& out, const Hit& hit) {
   const SiteText& site = text_of(*hit.site);
-  ThreadText& thread = text_of(*hit.thread);
   append_seconds(out, hit.time - start_time_);
-  out += thread.label;
+  out += text_of(*hit.thread);
   out += site.label;
-  track_slice(out, thread, *hit.site);
+  append_ended_slices(out, hit);
   append_items_of(out, site, hit);
   out += '\n';
 }
 
-void HitText::track_slice(std::string& out, ThreadText& thread, const Site& site) {
-  if (site.definition.kind == ProbeKind::begin) {
-    if (++thread.depth <= kMaxNamedDepth) thread.open_slices.push_back(&site);
-  } else if (site.definition.kind == ProbeKind::end && thread.depth > 0) {
-    if (thread.depth-- > kMaxNamedDepth) return;
-    const std::string& name = thread.open_slices.back()->definition.name;
-    if (!name.empty()) out += ' ';
-    append_escaped(out, name);
-    thread.open_slices.pop_back();
+void HitText::append_ended_slices(std::string& out, const Hit& hit) {
+  std::span<const Slice> ended = slices_.add(hit).ended;
+  if (!ended.empty() && ended.back().ending == SliceEnding::normal) {
+    if (ended.back().kind == SliceKind::probe && !ended.back().name.empty()) {
+      append_escaped(out += ' ', ended.back().name);
+    }
+    ended = ended.first(ended.size() - 1);
+  }
+  for (const Slice& slice : ended) {
+    append_escaped(out += &slice == ended.data() ? ", unwinding " : ", ", slice.name);
   }
 }
 
@@ -99,7 +105,7 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
   if (site.index >= sites_.size()) sites_.resize(site.index + 1);
   std::optional<SiteText>& known = sites_[site.index];
   if (known) return *known;
-  SiteText& text = known.emplace(SiteText{site.definition, label_of(site.definition)});
+  SiteText& text = known.emplace(SiteText{site.definition, label_of(site.definition, slices_.role_of(site))});
   for (Field& field : text.definition.fields) {
     field.text = field.kind == FieldKind::text ? escaped_lines(field.text) : escaped(field.text);
     for (std::string& name : field.bit_names) name = escaped(name);
@@ -108,10 +114,10 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
   return text;
 }
 
-HitText::ThreadText& HitText::text_of(const Thread& thread) {
+const std::string& HitText::text_of(const Thread& thread) {
   if (thread.index >= threads_.size()) threads_.resize(thread.index + 1);
-  ThreadText& text = threads_[thread.index];
-  if (text.label.empty()) text.label = fmt::format("  {}/{}", thread.process->pid, thread.tid);
+  std::string& text = threads_[thread.index];
+  if (text.empty()) text = fmt::format("  {}/{}", thread.process->pid, thread.tid);
   return text;
 }
 

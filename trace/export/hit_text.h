@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace/model/sink.h"
+#include "trace/model/slices.h"
 
 namespace jitprobe::trace {
 
@@ -27,20 +28,15 @@ class HitText {
     bool has_rows = false;
   };
 
-  struct ThreadText {
-    std::string label;
-    std::vector<const Site*> open_slices;
-    uint64_t depth = 0;  ///< may exceed the slices that are remembered
-  };
-
   const SiteText& text_of(const Site& site);
-  ThreadText& text_of(const Thread& thread);
-  static void track_slice(std::string& out, ThreadText& thread, const Site& site);
+  const std::string& text_of(const Thread& thread);
+  void append_ended_slices(std::string& out, const Hit& hit);
   void append_items_of(std::string& out, const SiteText& site, const Hit& hit);
 
   int64_t start_time_;
   std::vector<std::optional<SiteText>> sites_;
-  std::vector<ThreadText> threads_;
+  std::vector<std::string> threads_;
+  SliceBuilder slices_;
   std::string items_;
 };
 
