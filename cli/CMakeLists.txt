@@ -1,6 +1,6 @@
 # What the commands share.
 jitprobe_part(cli_support
-  SOURCES child.cpp messages.cpp output.cpp size.cpp
+  SOURCES child.cpp input.cpp messages.cpp output.cpp size.cpp
   USES jitprobe_trace_io)
 
 add_executable(jitprobe_cli
@@ -8,9 +8,11 @@ add_executable(jitprobe_cli
   print.cpp
   record.cpp
   record_summary.cpp
+  wasm_instrument.cpp
   wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_instrument)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 
 find_package(CLI11 REQUIRED)

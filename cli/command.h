@@ -42,5 +42,6 @@ struct Command {
 Command record_command();
 Command print_command();
 Command wasm_markers_command();
+Command wasm_instrument_command();
 
 }  // namespace jitprobe::cli

@@ -15,4 +15,5 @@ target_link_libraries(jitprobe_wasm
   PRIVATE jitprobe_wasm_format jitprobe_printer ${BINARYEN_LIBRARY})
 set_target_properties(jitprobe_wasm PROPERTIES EXPORT_NAME wasm)
 
+add_subdirectory(instrument)
 add_subdirectory(v8)

@@ -4,7 +4,7 @@
 //   mark     | id | size of the name | name |          numbers are unsigned LEB128
 //
 // With `--as calls`, mark i is a call of slot i in the table that is exported under the section's
-// name. js/src/connect.ts fills it from a module that carries a copy of the section.
+// name. js/src/connect.ts fills it.
 #pragma once
 
 #include <jitprobe/wasm_markers.h>

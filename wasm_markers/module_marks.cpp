@@ -7,6 +7,7 @@
 #include <span>
 #include <unordered_map>
 
+#include "wasm_markers/mark_list.h"
 #include "wasm_markers/trace_inst.h"
 
 namespace jitprobe::wasm {
@@ -62,6 +63,9 @@ std::vector<Marker> read_named_markers(Bytes module) {
   const std::vector<Mark> marks = read_marks(sections, *code);
   if (marks.empty()) return {};
   const auto ids = find_markers(marks, code->content);
+  if (const Section* list = find_section(sections, SectionId::custom, kMarkListSection)) {
+    return decode_mark_list(list->content);
+  }
 
   const Section* exports = find_section(sections, SectionId::exports);
   if (exports == nullptr || find_section(sections, SectionId::imports) != nullptr) return {};

@@ -13,8 +13,8 @@ namespace jitprobe::wasm {
 /// Whether `name` looks like f0, f1, ..., which give a marker's position and not its meaning.
 bool is_positional_name(std::string_view name);
 
-/// The ids that a marker module names, by exporting an empty function with that mark. Other modules
-/// name none. Throws if the module's section of marks is one that V8 ignores.
+/// The ids that a marker module names, by exporting an empty function with that mark, or that an
+/// instrumented one lists. Throws if the module's section of marks is one that V8 ignores.
 std::vector<Marker> read_named_markers(Bytes module);
 
 }  // namespace jitprobe::wasm

@@ -55,11 +55,13 @@ export function standIn(value: unknown, marks: HostMarks): unknown {
   return noted;
 }
 
-/** Reads through to `imports`, as the engine would, and gives it the real functions. */
-export function withOriginals(imports: unknown, levels = 2): unknown {
-  if (levels === 0) return original(imports);
-  if (typeof imports !== "object" || imports === null) return imports;
-  return new Proxy({}, { get: (_, name) => withOriginals(Reflect.get(imports, name), levels - 1) });
+/** Reads through to `imports` when the engine does, and gives it what `pass` makes of each. */
+export function withOriginals(imports: unknown, pass: (value: unknown) => unknown): unknown {
+  const view = (object: unknown, read: (value: unknown) => unknown): unknown =>
+    typeof object === "object" && object !== null
+      ? new Proxy({}, { get: (_, name) => read(Reflect.get(object, name)) })
+      : object;
+  return view(imports, (namespace) => view(namespace, pass));
 }
 
 /** Replaces a function or a constructor, if the engine has it. */

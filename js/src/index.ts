@@ -1,4 +1,5 @@
 // The package's public names. Anything heavy is to be reached through import() alone.
+export { connect } from "./connect.js";
 export { makeMarkerModule } from "./marker_module.js";
 export type { Marker } from "./marker_module.js";
 export { getMarkers, getTraceFunctions } from "./markers.js";

@@ -51,7 +51,7 @@ export function makeMarkers(markers: readonly Marker[]): TraceFunction[] {
 }
 
 /** The caller keeps these, so a portable recorder that starts later can't replace them. */
-function handOut(markers: readonly Marker[]): TraceFunction[] {
+export function handOut(markers: readonly Marker[]): TraceFunction[] {
   const functions = makeMarkers(markers);
   if (!realm().recorder) realm().unreachableMarkers += markers.length;
   return functions;

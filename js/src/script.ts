@@ -1,4 +1,5 @@
 // The plain script, for a page, an extension or an engine's shell. It defines the global `jitprobe`.
+import { connect } from "./connect.js";
 import { makeMarkerModule } from "./marker_module.js";
 import { getMarkers, getTraceFunctions } from "./markers.js";
 import { startRecording, stopRecording } from "./recorder.js";
@@ -14,3 +15,5 @@ Object.assign(globalThis, {
     stopRecording,
   },
 });
+
+connect();

@@ -105,7 +105,8 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
   if (site.index >= sites_.size()) sites_.resize(site.index + 1);
   std::optional<SiteText>& known = sites_[site.index];
   if (known) return *known;
-  SiteText& text = known.emplace(SiteText{site.definition, label_of(site.definition, slices_.role_of(site))});
+  SiteText& text =
+      known.emplace(SiteText{site.definition, label_of(site.definition, slices_.role_of(site))});
   for (Field& field : text.definition.fields) {
     field.text = field.kind == FieldKind::text ? escaped_lines(field.text) : escaped(field.text);
     for (std::string& name : field.bit_names) name = escaped(name);

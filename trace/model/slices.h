@@ -7,9 +7,9 @@
 // Probes' begin and end, and the functions of instrumented wasm modules, nest on one stack for each
 // thread. Regions, from a mark START_X to a mark STOP_X, may overlap those and each other.
 //
-// A begin and its end may have an 8-byte integer named `frame`: a stack address that is the same for
-// both, and lower in every callee. Slices whose frames a longjmp or an exception has left are then
-// closed by the next begin or end.
+// A begin and its end may have an 8-byte integer named `frame`: a stack address that is the same
+// for both, and lower in every callee. Slices whose frames a longjmp or an exception has left are
+// then closed by the next begin or end.
 #pragma once
 
 #include <cstdint>

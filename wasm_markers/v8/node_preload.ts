@@ -1,6 +1,9 @@
 // Node.js runs this before the program, through NODE_OPTIONS. Were the addon named there itself,
 // a Node.js that can't load it (with --no-addons, say) would not run the program at all.
+import vm from "node:vm";
 import { isMainThread } from "node:worker_threads";
+
+import { connect } from "jitprobe";
 
 import { realm } from "../../js/src/realm.js";
 import type { Realm } from "../../js/src/realm.js";
@@ -23,3 +26,17 @@ if (typeof WebAssembly === "object") {
     }
   }
 }
+
+connect();
+// Test runners load the program into a context, which has a WebAssembly of its own.
+vm.createContext = new Proxy(vm.createContext, {
+  apply(create, _, args: Parameters<typeof create>) {
+    const context = create(...args);
+    try {
+      connect(vm.runInContext("this.WebAssembly", context) as typeof WebAssembly | undefined);
+    } catch {
+      // The sandbox hides it, or has something else under that name.
+    }
+    return context;
+  },
+});

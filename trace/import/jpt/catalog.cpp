@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "probes/stored_values.h"
+#include "runtime/mark_names.h"
 #include "trace/model/marks.h"
 
 namespace jitprobe::trace::jpt {
@@ -70,6 +71,10 @@ void Catalog::define(uint32_t process, SiteDefinition definition) {
       key, Site{next_index(sites_), &processes_[process].process, std::move(definition)});
   if (!is_new) return;
   const Site& site = entry->second;
+  if (site.definition.kind == ProbeKind::mark &&
+      site.definition.name.starts_with(mark_names::kLoss)) {
+    define(process, LossReport{site.definition.name.substr(mark_names::kLoss.size())});
+  }
   if (site.definition.kind == ProbeKind::count) {
     const Key counter = key_of(process, site.definition.counter);
     counting_sites_.try_emplace(counter, &site);

@@ -1,0 +1,154 @@
+// Connects the modules of `jitprobe wasm instrument --as calls`: as soon as one is instantiated, its
+// table of placeholders is filled with markers. wasm_markers/mark_list.h describes its side.
+import { intercept, interceptAccessor, keepAsItIs } from "./connect_calls.js";
+import { original, standIn, swapStandIns, withOriginals } from "./connect_calls.js";
+import type { HostMarks } from "./connect_calls.js";
+import type { Marker } from "./marker_module.js";
+import { handOut } from "./markers.js";
+import type { TraceFunction } from "./realm.js";
+
+type Api = typeof WebAssembly;
+
+const MARKS = "jitprobe.marks";
+const MISSED = "jitprobe.missed";
+const CONNECTED = Symbol.for("jitprobe.connected");
+
+// The names are those of runtime/mark_names.h.
+const HOST_MARKERS = [
+  { id: 0x3fff_fff0, name: "wasm:host-call" },
+  { id: 0x3fff_fff1, name: "wasm:host-return" },
+  { id: 0x3fff_fff2, name: "wasm:host-throw" },
+];
+const LOST_AT_START = {
+  id: 0x3fff_fff3,
+  name: "wasm:loss a module's start function hit marks before they could be connected",
+};
+const NOT_CONNECTED = {
+  id: 0x3fff_fff4,
+  name: "wasm:loss the marks of an instrumented module could not be connected",
+};
+
+const markersOfModule = new WeakMap<WebAssembly.Module, TraceFunction[]>();
+/** What the program sees of a connected instance: the exports that it had before. */
+const exportsOfInstance = new WeakMap<object, WebAssembly.Exports>();
+const connectedTables = new WeakSet<object>();
+const swapping = new WeakSet<Api>();
+let hostMarks: HostMarks | undefined;
+
+function readMarkList(section: ArrayBuffer): Marker[] {
+  const bytes = new Uint8Array(section);
+  let at = 0;
+  const number = (): number => {
+    for (let value = 0, scale = 1; at < bytes.length; scale *= 0x80) {
+      const byte = bytes[at++] as number;
+      value += (byte & 0x7f) * scale;
+      if (byte < 0x80) return value;
+    }
+    throw new Error(`its section ${MARKS} is cut off`);
+  };
+  // Engines' own shells have no TextDecoder.
+  const text = (size: number): string => {
+    let encoded = "";
+    for (const byte of bytes.subarray(at, (at += size))) encoded += `%${byte.toString(16)}`;
+    return decodeURIComponent(encoded);
+  };
+  const markers = [];
+  for (let count = number(); count > 0; count--) markers.push({ id: number(), name: text(number()) });
+  return markers;
+}
+
+function markersOf(module: WebAssembly.Module): TraceFunction[] {
+  let markers = markersOfModule.get(module);
+  if (!markers) {
+    const [section] = WebAssembly.Module.customSections(module, MARKS);
+    if (!section) throw new Error(`its section ${MARKS} was stripped`);
+    markers = handOut(readMarkList(section));
+    markersOfModule.set(module, markers);
+  }
+  return markers;
+}
+
+/** Says it now, and leaves a mark that makes every reader of the trace say it again. */
+function reportLoss(marker: Marker, message: string): void {
+  if (typeof console === "object") console.warn(`jitprobe: ${message}`);
+  for (const mark of handOut([marker])) mark();
+}
+
+function makeHostMarks(): HostMarks {
+  const [call, returned, thrown] = handOut(HOST_MARKERS);
+  return { call, return: returned, throw: thrown } as HostMarks;
+}
+
+function connectInstance(api: Api, instance: WebAssembly.Instance, module: WebAssembly.Module): void {
+  const { [MARKS]: table, [MISSED]: missed, ...own } = instance.exports;
+  if (!(table instanceof api.Table && missed instanceof api.Global)) {
+    Object.values(own).forEach(keepAsItIs);
+    return;
+  }
+  try {
+    markersOf(module).forEach((marker, slot) => table.set(slot, marker));
+  } catch (error) {
+    reportLoss(NOT_CONNECTED, `an instrumented module is not recorded: ${String(error)}`);
+    return;
+  }
+  hostMarks ??= makeHostMarks();
+  if (!swapping.has(api)) {
+    swapping.add(api);
+    swapStandIns(api, (table) => (connectedTables.has(table as object) ? hostMarks : undefined));
+  }
+  const exports = Object.create(null) as Record<string, unknown>;
+  for (const [name, value] of Object.entries(own)) {
+    exports[name] = standIn(value, hostMarks);
+    if (value instanceof api.Table) connectedTables.add(value);
+  }
+  exportsOfInstance.set(instance, Object.freeze(exports) as WebAssembly.Exports);
+  if (missed.value !== 0) {
+    reportLoss(LOST_AT_START, `${missed.value} mark(s) in a module's start function are missing`);
+  }
+}
+
+/** The arguments of an instantiation, for the engine. `tables` gets the tables that it imports. */
+function forEngine(api: Api, args: unknown[], tables: object[]): unknown[] {
+  const pass = (value: unknown): unknown => {
+    if (value instanceof api.Table) tables.push(value);
+    return original(value);
+  };
+  return args.map((value, i) => (i === 1 ? withOriginals(value, pass) : value));
+}
+
+function instantiated(api: Api, result: unknown, source: unknown, tables: object[]): void {
+  const { instance, module } =
+    result instanceof api.Instance
+      ? { instance: result, module: source as WebAssembly.Module }
+      : (result as WebAssembly.WebAssemblyInstantiatedSource);
+  connectInstance(api, instance, module);
+  if (exportsOfInstance.has(instance)) for (const table of tables) connectedTables.add(table);
+}
+
+/** From now on, connects each instrumented module that is instantiated through this realm's `api`. */
+export function connect(api: Api | undefined = globalThis.WebAssembly): void {
+  if (!api || CONNECTED in api) return;
+  Object.defineProperty(api, CONNECTED, { value: true });
+
+  interceptAccessor(api.Instance.prototype, "exports", "get", {
+    apply: (get, instance: object) => exportsOfInstance.get(instance) ?? get.call(instance),
+  });
+  intercept(api, "Instance", {
+    construct(target, args: unknown[], newTarget) {
+      const tables: object[] = [];
+      const instance = Reflect.construct(target, forEngine(api, args, tables), newTarget) as object;
+      instantiated(api, instance, args[0], tables);
+      return instance;
+    },
+  });
+  for (const name of ["instantiate", "instantiateStreaming"]) {
+    intercept(api, name, {
+      async apply(target, self, args: unknown[]) {
+        const tables: object[] = [];
+        const result = await target.apply(self, forEngine(api, args, tables));
+        instantiated(api, result, args[0], tables);
+        return result;
+      },
+    });
+  }
+}

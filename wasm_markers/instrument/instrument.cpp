@@ -1,0 +1,27 @@
+#include "wasm_markers/instrument/instrument.h"
+
+#include <jitprobe/exception.h>
+
+#include <algorithm>
+
+#include "wasm_markers/instrument/plan.h"
+#include "wasm_markers/mark_list.h"
+
+namespace jitprobe::wasm {
+
+Instrumented instrument(Bytes bytes, const InstrumentOptions& options) {
+  const Module module = read_module(bytes);
+  if (module.custom("linking") != nullptr) {
+    throw Exception("this is an object file; link it, and instrument the result");
+  }
+  const bool as_calls = options.form == MarkForm::calls;
+  if (std::ranges::count(module.exports, kMarkListSection, &Export::name) > 0 ||
+      (as_calls && module.custom(kMarkListSection) != nullptr)) {
+    throw Exception("the module is instrumented already; start from the original");
+  }
+  const Plan plan = make_plan(module, options);
+  return as_calls ? write_as_calls(module, plan, options.numbering)
+                  : write_as_metadata(module, plan, options.numbering);
+}
+
+}  // namespace jitprobe::wasm

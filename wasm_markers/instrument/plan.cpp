@@ -1,0 +1,157 @@
+#include "wasm_markers/instrument/plan.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <unordered_set>
+
+#include "runtime/mark_names.h"
+#include "wasm_markers/instrument/selection.h"
+#include "wasm_markers/walker.h"
+
+namespace jitprobe::wasm {
+namespace {
+
+/// Ids that we choose lie above those that people type, and below those of the npm package.
+constexpr uint32_t kFirstChosenId = 0x4000'0000;
+constexpr uint32_t kChosenIds = 0x4000'0000;
+
+std::optional<PointKind> exit_kind(const Instruction& instruction, std::span<const Label> labels) {
+  switch (instruction.flow) {
+    case Flow::return_:
+    case Flow::tail_call: return PointKind::exit;
+    case Flow::function_end: return PointKind::end;
+    case Flow::branch:
+    case Flow::branch_if:
+    case Flow::try_table: break;
+    default: return std::nullopt;
+  }
+  const size_t leaving = std::ranges::count(labels, instruction.depth, &Label::value);
+  if (leaving == 0) return std::nullopt;
+  return instruction.flow == Flow::branch && leaving == labels.size() ? PointKind::branch_exit
+                                                                      : PointKind::conditional_exit;
+}
+
+class Planner {
+ public:
+  Planner(const Module& module, const InstrumentOptions& options)
+      : module_(module), options_(options), is_slice_(module.functions.size()) {
+    plan_.points.resize(module.functions.size());
+  }
+
+  Plan plan() && {
+    for (const std::string& pattern : options_.functions) {
+      for (const uint32_t function : select_functions(module_, pattern)) is_slice_[function] = true;
+    }
+    for (const MarkAt& mark : options_.at) add_request(mark);
+    // Functions without marks are walked too: they may be malformed, or catch exceptions.
+    for (uint32_t i = module_.imported_functions; i < module_.functions.size(); ++i) walk(i);
+    if (plan_.markers.empty()) throw Exception("the module has no loops to mark");
+    if (options_.form == MarkForm::calls && plan_.catching != Catching::none) {
+      plan_.unwind_marker = add_marker(std::string(mark_names::kUnwind));
+    }
+    choose_ids();
+    return std::move(plan_);
+  }
+
+ private:
+  using Place = std::pair<uint32_t, uint32_t>;  // function and offset
+
+  uint32_t add_marker(std::string name, uint32_t id = 0) {
+    plan_.markers.push_back({id, std::move(name)});
+    return static_cast<uint32_t>(plan_.markers.size() - 1);
+  }
+
+  void add_request(const MarkAt& mark) {
+    const uint32_t marker = add_marker("", mark.id);
+    for (const uint32_t function : select_functions(module_, mark.function)) {
+      const uint32_t offset =
+          mark.offset == 0 ? module_.functions[function].locals_size : mark.offset;
+      requests_.emplace(Place(function, offset), marker);
+    }
+  }
+
+  /// Static functions and overloads may share a name, but markers may not.
+  std::string unique_name(uint32_t function) {
+    std::string name = display_name(module_, function);
+    while (!names_.insert(name).second) name += fmt::format("#{}", function);
+    return name;
+  }
+
+  void walk(uint32_t index) {
+    const Function& function = module_.functions[index];
+    std::vector<Point>& points = plan_.points[index];
+    const bool is_slice = is_slice_[index];
+    const bool marks_loops = options_.loops && (is_slice || options_.functions.empty());
+    const std::string name = is_slice || marks_loops ? unique_name(index) : "";
+    uint32_t exit = 0;
+    if (is_slice) {
+      const uint32_t entry = add_marker(std::string(mark_names::kEnter) + name);
+      points.push_back({function.locals_size, entry, PointKind::entry});
+      exit = add_marker(std::string(mark_names::kExit) + name);
+    }
+
+    auto request = requests_.lower_bound({index, 0});
+    const auto last_request = requests_.lower_bound({index + 1, 0});
+    uint32_t offset = function.locals_size;
+    for (Walker walker(function.code()); !walker.done();) {
+      const Instruction instruction = walker.next();
+      offset = static_cast<uint32_t>(instruction.offset - function.offset);
+      for (; request != last_request && request->first.second <= offset; ++request) {
+        if (request->first.second < offset) refuse_offset(request->first, "next", offset);
+        points.push_back({offset, request->second, PointKind::at});
+      }
+      if (instruction.flow == Flow::plain) continue;
+      note_catching(instruction.flow);
+      if (marks_loops && instruction.flow == Flow::loop) {
+        const uint32_t marker = add_marker(fmt::format("loop {}+{:#x}", name, offset));
+        points.push_back({offset + instruction.size, marker, PointKind::loop});
+      }
+      if (!is_slice) continue;
+      if (const auto kind = exit_kind(instruction, walker.labels())) {
+        points.push_back({offset, exit, *kind});
+      }
+    }
+    if (request != last_request) refuse_offset(request->first, "last", offset);
+  }
+
+  void note_catching(Flow flow) {
+    if (flow == Flow::try_) plan_.catching = Catching::legacy;
+    if (flow == Flow::try_table) plan_.catching = Catching::try_table;
+  }
+
+  [[noreturn]] void refuse_offset(Place place, std::string_view which, uint32_t instead) const {
+    throw Exception(fmt::format("no instruction starts at {}+{:#x}; the {} one is at +{:#x}",
+                                display_name(module_, place.first), place.second, which, instead));
+  }
+
+  /// Modules in one process must not share ids, so each starts at a hash of its own.
+  void choose_ids() {
+    const std::hash<std::string_view> hash;
+    size_t next = hash({reinterpret_cast<const char*>(module_.bytes.data()), module_.bytes.size()});
+    for (const Marker& marker : plan_.markers) next = (next * 31) + hash(marker.name);
+    const std::span<Marker> markers = plan_.markers;
+    const std::span<const Marker> given = markers.first(options_.at.size());
+    for (Marker& marker : markers.subspan(given.size())) {
+      while (marker.id == 0 || std::ranges::count(given, marker.id, &Marker::id) > 0) {
+        marker.id = kFirstChosenId + static_cast<uint32_t>(next++ % kChosenIds);
+      }
+    }
+  }
+
+  const Module& module_;
+  const InstrumentOptions& options_;
+  std::vector<bool> is_slice_;
+  std::multimap<Place, uint32_t> requests_;
+  std::unordered_set<std::string> names_;
+  Plan plan_;
+};
+
+}  // namespace
+
+Plan make_plan(const Module& module, const InstrumentOptions& options) {
+  return Planner(module, options).plan();
+}
+
+}  // namespace jitprobe::wasm
