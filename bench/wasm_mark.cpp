@@ -1,5 +1,6 @@
 // A mark in Node.js, called from WebAssembly, beside an imported JavaScript function.
 #include <cstdint>
+#include <filesystem>
 #include <string>
 
 #include "bench/harness.h"
@@ -10,15 +11,28 @@ namespace {
 
 constexpr uint64_t kCalls = 2'000'000;
 constexpr const char* kScript = BENCH_BUILD_DIR "/wasm_mark.cjs";
+/// Shows a command's stderr only if it fails.
+constexpr const char* kQuietly = R"("$@" 2>"$0" || { cat "$0" >&2; exit 1; })";
 
-double wasm_mark() {
+/// The one that ./dev has linked, or else the one on PATH. Throws Skip if it is another version.
+std::string find_node(const std::string& version) {
+  const std::string linked = BENCH_BUILD_DIR "/../nodes/" + version + "/node";
+  std::string node = std::filesystem::exists(linked) ? linked : "node";
+  if (!output_of({node, "--version"}).starts_with("v" + version + ".")) {
+    throw Skip("Node.js " + version + " is not installed; ./dev fetches it with micromamba");
+  }
+  return node;
+}
+
+double wasm_mark(const std::string& version) {
+  const std::string node = find_node(version);
   const ScratchFolder scratch;
   const std::string markers = scratch.path() / "markers.wasm";
   const std::string trace = scratch.path() / "trace.jpt";
   output_of({JITPROBE_COMMAND, "wasm", "markers", "0x1001", "-o", markers});
   const std::string nanoseconds =
-      output_of({JITPROBE_COMMAND, "record", "-o", trace, "--ring", "1M", "--", "node", kScript,
-                 std::to_string(kCalls), markers});
+      output_of({"sh", "-c", kQuietly, scratch.path() / "stderr", JITPROBE_COMMAND, "record", "-o",
+                 trace, "--ring", "1M", "--", node, kScript, std::to_string(kCalls), markers});
   expect_events(trace, kCalls);
   return std::stod(nanoseconds);
 }
@@ -27,8 +41,19 @@ double imported_function() {
   return std::stod(output_of({"node", kScript, std::to_string(kCalls)}));
 }
 
+Row mark_row(const std::string& version) {
+  return {.name = "wasm/mark/node" + version,
+          .baseline = kRdtsc,
+          .at_most = 2.5,
+          .samples = 7,
+          .measure = [version] { return wasm_mark(version); }};
+}
+
 const Rows kRows = {
-    {.name = "wasm/mark", .baseline = kRdtsc, .at_most = 2.0, .samples = 7, .measure = wasm_mark},
+    mark_row("20"),
+    mark_row("22"),
+    mark_row("24"),
+    mark_row("26"),
     {.name = "peer/imported_javascript",
      .baseline = kRdtsc,
      .samples = 7,

@@ -15,7 +15,7 @@
 #include "printer/escape.h"
 #include "runtime/trace_file.h"
 #include "wasm_markers/v8/chromium_launch.h"
-#include "wasm_markers/v8/node_launch.h"
+#include "wasm_markers/v8/node_watch.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -85,7 +85,7 @@ int record(const RecordOptions& options) {
   pass_on_patterns(options.only);
   check_output(options.output);
   Child child(options.command);
-  v8::add_agent_to_environment();
+  v8::NodeWatch node_watch(options.command);
   v8::add_chromium_agent_to_environment();
 
   const bool replaces_one = fs::exists(options.output);
@@ -94,11 +94,10 @@ int record(const RecordOptions& options) {
   start_or_undo(child, file.path(), replaces_one);
 
   bool told_of_problem = false;
-  v8::UnrecordedNodeWatch node_watch;
   v8::UnrecordedChromiumWatch chromium_watch;
   const ChildEnding ending = child.wait([&] {
     file.sample_clock();
-    if (const auto warning = node_watch.poll()) say("warning: " + *warning);
+    node_watch.poll();
     if (const auto warning = chromium_watch.poll()) say("warning: " + *warning);
     if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
       say("warning: the trace can't grow: " + escaped(*problem) +
@@ -109,6 +108,7 @@ int record(const RecordOptions& options) {
 
   // Whatever became of the trace, the exit status is the command's.
   try {
+    node_watch.poll();
     file.finish(ending.how, ending.code);
     show_summary(file.path(), options.output, ending);
   } catch (const std::exception& error) {

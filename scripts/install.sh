@@ -40,6 +40,19 @@ need_node() {
   fi
 }
 
+# Links build/nodes/VERSION to the programs of each Node.js whose marks are recorded. The tests and
+# benchmarks of one that can't be installed are skipped.
+need_every_node() {
+  local version prefix
+  mkdir -p build/nodes
+  for version in 20 22 24 26; do
+    rm -f "build/nodes/$version"
+    if [[ $(node --version) != "v$version".* ]] && prefix=$(conda_tool "nodejs=$version"); then
+      ln -s "$prefix/bin" "build/nodes/$version"
+    fi
+  done
+}
+
 # conda_tool NAME=VERSION installs that package from conda-forge, and prints its prefix.
 conda_tool() {
   install_tool "conda/${1/=/-}" micromamba create --yes --quiet --override-channels \

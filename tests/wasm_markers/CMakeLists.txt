@@ -4,9 +4,12 @@ jitprobe_test(marker_module SOURCES marker_module_test.cpp
 jitprobe_test(node SOURCES node_test.cpp USES jitprobe_test_support)
 target_compile_definitions(node_test PRIVATE
   JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>"
+  NODES_DIR="${PROJECT_BINARY_DIR}/nodes"
+  SERIALIZE_ADDON="$<TARGET_FILE:serialize_addon>"
   BENCHMARK_EXAMPLE="${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs")
 jitprobe_script(node_test_example ../../examples/benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
-add_dependencies(node_test node_test_example jitprobe_cli)
+add_library(serialize_addon MODULE serialize_addon.cpp)
+add_dependencies(node_test serialize_addon node_test_example jitprobe_cli)
 
 jitprobe_test(chromium SOURCES chromium_test.cpp USES jitprobe_test_support)
 target_compile_definitions(chromium_test PRIVATE

@@ -3,28 +3,23 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace jitprobe::v8 {
+
+/// From the prefix. The build tree and an installation have the same shape.
+inline constexpr std::string_view kPreload = "lib/jitprobe/node_preload.cjs";
 
 /// Extends NODE_OPTIONS, so that every Node.js that inherits this process's environment loads the
 /// agent first. Other programs take no notice. Throws if the agent is missing.
 void add_agent_to_environment();
 
+/// Whether `command` or NODE_OPTIONS starts the permission model of Node.js 20, which ends a
+/// process that may not read the agent.
+bool forbids_agent(const std::vector<std::string>& command);
+
 std::vector<pid_t> self_and_descendants();
-
-/// Looks out for a Node.js that was started with NODE_OPTIONS replaced, and so has no agent to say
-/// that its marks are missing.
-class UnrecordedNodeWatch {
- public:
-  /// Looks at this process's descendants. Returns a warning at most once.
-  std::optional<std::string> poll();
-
- private:
-  std::vector<pid_t> suspects_;
-  bool warned_ = false;
-};
 
 }  // namespace jitprobe::v8

@@ -10,6 +10,16 @@ import type { Realm } from "../../js/src/realm.js";
 
 type AddonLoader = typeof process & { dlopen(module: { exports: object }, path: string): void };
 
+/** Has `jitprobe record` note the loss in the trace. See node_watch.cpp. */
+function tellRecorder(): void {
+  const recorder = Number(process.env["JITPROBE_RECORDER"]);
+  try {
+    if (recorder > 0) process.kill(recorder, "SIGURG");
+  } catch {
+    // It has ended, or belongs to another user.
+  }
+}
+
 // The program's modules are to be its own.
 Reflect.deleteProperty(require.cache, __filename);
 
@@ -23,6 +33,7 @@ if (typeof WebAssembly === "object") {
     const cause = error instanceof Error ? error.message : String(error);
     if (isMainThread) {
       process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
+    tellRecorder();
     }
   }
 }

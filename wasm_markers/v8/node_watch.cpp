@@ -1,0 +1,119 @@
+#include "wasm_markers/v8/node_watch.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <utility>
+
+#include "wasm_markers/v8/messages.h"
+#include "wasm_markers/v8/node_launch.h"
+
+namespace jitprobe::v8 {
+namespace {
+
+namespace fs = std::filesystem;
+
+// A preload that can't load the addon may not be allowed to write a file either, so it sends this
+// process a signal. Should another process have the id by then, SIGURG does nothing to it.
+constexpr const char* kRecorderVariable = "JITPROBE_RECORDER";
+std::atomic<pid_t> node_without_addon = 0;
+
+void listen_to_preloads() {
+  struct sigaction action{};
+  action.sa_flags = SA_SIGINFO | SA_RESTART;
+  action.sa_sigaction = [](int, siginfo_t* signal, void*) { node_without_addon = signal->si_pid; };
+  sigaction(SIGURG, &action, nullptr);
+  setenv(kRecorderVariable, std::to_string(getpid()).c_str(), 1);
+}
+
+/// A fork does the writing: a trace is not trimmed while a process that joined it lives.
+void report_loss_from_outside(std::string_view reason) {
+  const pid_t writer = fork();
+  if (writer == 0) {
+    report_loss(reason);
+    _exit(0);
+  }
+  if (writer < 0) {
+    report_loss(reason);
+  } else {
+    waitpid(writer, nullptr, 0);
+  }
+}
+
+bool is_node(pid_t pid) {
+  std::error_code gone;
+  return fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename() == "node";
+}
+
+std::string environment_of(pid_t pid) {
+  std::ifstream file(fmt::format("/proc/{}/environ", pid));
+  std::string variables;
+  for (std::string variable; std::getline(file, variable, '\0');) variables += variable + '\0';
+  return variables;
+}
+
+bool has_agent(std::string_view environment) {
+  while (!environment.empty()) {
+    const std::string_view variable = environment.substr(0, environment.find('\0'));
+    if (variable.starts_with("NODE_OPTIONS=")) {
+      return variable.find(kPreload) != std::string_view::npos;
+    }
+    environment.remove_prefix(variable.size() + 1);
+  }
+  return false;
+}
+
+}  // namespace
+
+NodeWatch::NodeWatch(const std::vector<std::string>& command)
+    : agent_left_out_(forbids_agent(command)) {
+  if (agent_left_out_) return;
+  add_agent_to_environment();
+  listen_to_preloads();
+}
+
+void NodeWatch::poll() {
+  if (agent_left_out_ && !std::exchange(told_of_options_, true)) {
+    report_loss_from_outside(
+        "wasm marks are not recorded under --experimental-permission; leave it out, or use "
+        "--permission --allow-addons in Node.js 22 or later");
+  }
+  if (!told_of_options_) look_for_replaced_options();
+  if (node_without_addon != 0 && !std::exchange(told_of_addon_, true)) {
+    report_loss_from_outside(fmt::format(
+        "wasm marks are not recorded in Node.js process {}, which could not load jitprobe's "
+        "addon; leave out --no-addons, and add --allow-addons to --permission",
+        node_without_addon.load()));
+  }
+}
+
+void NodeWatch::look_for_replaced_options() {
+  const std::vector<pid_t> earlier = std::exchange(without_environment_, {});
+  for (const pid_t pid : self_and_descendants()) {
+    if (!is_node(pid)) continue;
+    const std::string environment = environment_of(pid);
+    if (has_agent(environment)) continue;
+    // A process that is starting or ending shows no environment, so that must be seen twice.
+    if (environment.empty() && std::ranges::count(earlier, pid) == 0) {
+      without_environment_.push_back(pid);
+      continue;
+    }
+    const std::string reason = fmt::format(
+        "wasm marks are not recorded in Node.js process {}, whose NODE_OPTIONS was replaced; pass "
+        "it on, as in NODE_OPTIONS=\"$NODE_OPTIONS --more\"",
+        pid);
+    warn(reason);
+    report_loss_from_outside(reason);
+    told_of_options_ = true;
+    return;
+  }
+}
+
+}  // namespace jitprobe::v8
