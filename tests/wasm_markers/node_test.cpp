@@ -187,11 +187,14 @@ TEST_P(Node, RecordsAModuleThatIsCompiledFromAStream) {
   write_app(R"(
     const response = new Response(bytes, { headers: { "content-type": "application/wasm" } });
     WebAssembly.instantiateStreaming(response).then(async ({ instance }) => {
-      instance.exports.HOT();
+      for (let round = 0; round < 5; round++) {
+        for (let i = 0; i < 1000; i++) instance.exports.HOT();
+        await new Promise((resolve) => setTimeout(resolve, 10));  // for the optimizer
+      }
       (await WebAssembly.instantiate(bytes)).instance.exports.COLD();
     });)");
-  ASSERT_EQ(record().status, 0);
-  EXPECT_EQ(counts(), (Counts{{"HOT", 1}, {"COLD", 1}}));
+  ASSERT_EQ(record({"node", "--wasm-tiering-budget=1000", "app.js"}).status, 0);
+  EXPECT_EQ(counts(), (Counts{{"HOT", 5000}, {"COLD", 1}}));
 }
 
 TEST_P(Node, RecordsWorkersThatShareAModule) {
