@@ -17,7 +17,7 @@ target_compile_definitions(jitprobe_bench PRIVATE
   BENCH_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(jitprobe_bench PRIVATE
   asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
-target_sources(jitprobe_bench PRIVATE probes.cpp wasm_mark.cpp)
+target_sources(jitprobe_bench PRIVATE probes.cpp wasm_mark.cpp wasm_instrument.cpp)
 target_compile_definitions(jitprobe_bench PRIVATE JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
 jitprobe_script(wasm_mark_script wasm_mark.ts ${CMAKE_CURRENT_BINARY_DIR}/wasm_mark.cjs)
 add_dependencies(jitprobe_bench jitprobe_cli wasm_mark_script)

@@ -73,14 +73,19 @@ std::string output_of(const std::vector<std::string>& command) {
   throw Exception(fmt::format("{}did not succeed. {}", line, reason));
 }
 
-void expect_events(const std::filesystem::path& trace, uint64_t count) {
+uint64_t total_of_events(const std::filesystem::path& trace) {
   std::ifstream file(trace, std::ios::binary);
   uint64_t committed = 0;
   visit_chunks(file, [&](uint64_t, uint64_t fill) { committed += format::events_ever(fill); });
   const uint64_t dropped = read_at<format::FileHeader>(file, 0).dropped_events;
-  if (committed != count || dropped != 0) {
-    throw Exception(
-        fmt::format("of {} events, {} were recorded and {} dropped", count, committed, dropped));
+  if (dropped != 0) throw Exception(fmt::format("{} events were dropped", dropped));
+  return committed;
+}
+
+void expect_events(const std::filesystem::path& trace, uint64_t count) {
+  const uint64_t committed = total_of_events(trace);
+  if (committed != count) {
+    throw Exception(fmt::format("of {} events, {} were recorded", count, committed));
   }
 }
 

@@ -26,8 +26,11 @@ class ScratchFolder {
 /// if its exit status is 77.
 std::string output_of(const std::vector<std::string>& command);
 
-/// Throws unless exactly `count` events were committed to the trace, and none was dropped. Those
-/// that a ring has overwritten since are included.
+/// The events that were committed, with those that a ring has overwritten since. Throws if any was
+/// dropped.
+uint64_t total_of_events(const std::filesystem::path& trace);
+
+/// Throws unless that total is `count`.
 void expect_events(const std::filesystem::path& trace, uint64_t count);
 
 uint64_t total_of_counts(const std::filesystem::path& trace);

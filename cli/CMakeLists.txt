@@ -8,11 +8,12 @@ add_executable(jitprobe_cli
   print.cpp
   record.cpp
   record_summary.cpp
+  wasm_inspect.cpp
   wasm_instrument.cpp
   wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_instrument)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 
 find_package(CLI11 REQUIRED)

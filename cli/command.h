@@ -42,6 +42,7 @@ struct Command {
 Command record_command();
 Command print_command();
 Command wasm_markers_command();
+Command wasm_inspect_command();
 Command wasm_instrument_command();
 
 }  // namespace jitprobe::cli

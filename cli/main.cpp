@@ -24,7 +24,8 @@ Command all_commands() {
               {.name = "wasm",
                .summary = "Work with WebAssembly marks",
                .example = "jitprobe wasm markers START=1 STOP=2 -o markers.wasm",
-               .subcommands = {wasm_markers_command(), wasm_instrument_command()}},
+               .subcommands = {wasm_markers_command(), wasm_instrument_command(),
+                               wasm_inspect_command()}},
           }};
 }
 

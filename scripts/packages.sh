@@ -53,6 +53,8 @@ bench_run_packages=(
   libjavascriptcoregtk-4.0-bin
   llvm-19
   lttng-tools
+  time
+  wabt
 )
 
 format_packages=(

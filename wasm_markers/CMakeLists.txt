@@ -4,6 +4,7 @@ find_library(BINARYEN_LIBRARY binaryen REQUIRED)
 jitprobe_part(wasm_format
   SOURCES binary.cpp module.cpp module_marks.cpp opcodes.cpp trace_inst.cpp value_type.cpp walker.cpp
   USES fmt::fmt)
+jitprobe_part(wasm_inspect SOURCES inspect.cpp USES jitprobe_wasm_format)
 
 # A library of its own, so that a JIT that links libjitprobe does not load Binaryen.
 add_library(jitprobe_wasm SHARED marker_module.cpp parse_marker.cpp)

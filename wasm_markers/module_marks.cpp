@@ -44,12 +44,14 @@ std::unordered_map<uint32_t, uint32_t> find_markers(std::span<const Mark> marks,
           "it marks function {} but defines only {}; V8 does not count imported functions",
           mark.function, bodies.size()));
     }
-    if (std::ranges::equal(bodies[mark.function], kMarkerBody)) ids.emplace(mark.function, mark.id);
+    if (is_marker_body(bodies[mark.function])) ids.emplace(mark.function, mark.id);
   }
   return ids;
 }
 
 }  // namespace
+
+bool is_marker_body(Bytes body) { return std::ranges::equal(body, kMarkerBody); }
 
 bool is_positional_name(std::string_view name) {
   return name.size() > 1 && name[0] == 'f' &&

@@ -10,6 +10,9 @@
 
 namespace jitprobe::wasm {
 
+/// Whether `body`, with its locals, is that of a marker: it does nothing.
+bool is_marker_body(Bytes body);
+
 /// Whether `name` looks like f0, f1, ..., which give a marker's position and not its meaning.
 bool is_positional_name(std::string_view name);
 

@@ -17,3 +17,11 @@ target_compile_definitions(chromium_test PRIVATE
   OPEN_PAGE="${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs")
 jitprobe_script(open_page_for_tests ../support/open_page.ts ${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs)
 add_dependencies(chromium_test jitprobe_cli open_page_for_tests)
+
+jitprobe_test(walker SOURCES walker_test.cpp USES jitprobe_test_support jitprobe_wasm_format)
+
+jitprobe_test(real_modules SOURCES inspect_test.cpp real_modules_test.cpp USES jitprobe_test_support)
+target_compile_definitions(real_modules_test PRIVATE
+  JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>"
+  WORKLOADS="${CMAKE_CURRENT_SOURCE_DIR}/workloads")
+add_dependencies(real_modules_test jitprobe_cli)
