@@ -86,7 +86,7 @@ void show_summary(const std::filesystem::path& path, std::string_view name, Chil
   if (health.events + summary.counted_hits() + health[Stat::dropped_events] == 0) {
     say(summary.has_sites() ? "the program has probes or marks, but none was hit"
                             : "no probes were seen: the program must emit them with libjitprobe, "
-                              "or run WebAssembly marks in Node.js");
+                              "or run WebAssembly marks in Node.js or Chromium");
   }
 }
 
