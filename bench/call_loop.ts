@@ -11,12 +11,11 @@ const loopModule = Uint8Array.of(
   0x0d, 0, 0x0b, 0x0b,                    //   and repeat unless it is 0
 );
 
-export function nanosecondsPerCall(f: () => void, calls: number): number {
+export function nanosecondsPerCall(f: () => void, calls: number, rounds = 20): number {
   const loop = new WebAssembly.Instance(new WebAssembly.Module(loopModule), { m: { f } });
   const run = loop.exports.run as (calls: number) => void;
 
   // V8 optimizes during the first rounds. The median is a round after that.
-  const rounds = 20;
   const times = Array.from({ length: rounds }, () => {
     const start = performance.now();
     run(calls / rounds);

@@ -3,7 +3,9 @@ import { getTraceFunctions } from "jitprobe";
 
 import { nanosecondsPerCall } from "./call_loop.js";
 
-// As in chromium_mark.cpp. A page's clock is coarse, so it takes many.
+// As in chromium_mark.cpp.
 const CALLS = 10_000_000;
+// The browser is still starting, and its other processes interrupt any long round.
+const ROUNDS = 500;
 
-document.title = getTraceFunctions([0x1001]).map((f) => nanosecondsPerCall(f, CALLS)).join();
+document.title = getTraceFunctions([0x1001]).map((f) => nanosecondsPerCall(f, CALLS, ROUNDS)).join();

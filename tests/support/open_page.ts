@@ -30,6 +30,9 @@ async function respond(request: IncomingMessage, response: ServerResponse): Prom
     server.emit("reported", name === "done");
   } else {
     response.setHeader("Content-Type", TYPES[extname(name)] ?? "text/html");
+    // An isolated page has a finer clock.
+    response.setHeader("Cross-Origin-Opener-Policy", "same-origin");
+    response.setHeader("Cross-Origin-Embedder-Policy", "require-corp");
     response.write(name ? await readFile(name).catch(() => "") : PAGE);
   }
   response.end();

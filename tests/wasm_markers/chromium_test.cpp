@@ -92,6 +92,20 @@ TEST_F(Chromium, CountsExactlyInWorkersThatShareAModule) {
   EXPECT_EQ(threads.size(), 4);
 }
 
+TEST_F(Chromium, KeepsAMarkThatItsOwnModuleWouldInline) {
+  const CommandResult result = record(
+      R"(
+    const name = new TextEncoder().encode("metadata.code.trace_inst");
+    const { g } = exportsOf(new WebAssembly.Module(Uint8Array.of(
+      0, 97, 115, 109, 1, 0, 0, 0, 1, 4, 1, 96, 0, 0, 3, 3, 2, 0, 0, 7, 5, 1, 1, 103, 0, 1,
+      0, 34, 24, ...name, 1, 0, 1, 1, 4, 9, 0, 0, 0,  // the first function has the mark 9
+      10, 10, 2, 3, 0, 1, 11, 4, 0, 16, 0, 11)));     // g calls it
+    repeat(5000, g);)",
+      {"chromium", "--no-sandbox", "--js-flags=--wasm-sync-tier-up --wasm-tiering-budget=1000"});
+  ASSERT_EQ(result.status, 0) << result.out << result.err;
+  EXPECT_EQ(counts(trace()), (Counts{{"", 5000}}));
+}
+
 TEST_F(Chromium, KeepsTheUsersFlagsAndOptimizesTheApplication) {
   const CommandResult result =
       record(R"(
