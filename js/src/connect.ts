@@ -28,7 +28,7 @@ const NOT_CONNECTED = {
   name: "wasm:loss the marks of an instrumented module could not be connected",
 };
 
-const markersOfModule = new WeakMap<WebAssembly.Module, TraceFunction[]>();
+const markersOfModule = new WeakMap<object, TraceFunction[]>();
 /** What the program sees of a connected instance: the exports that it had before. */
 const exportsOfInstance = new WeakMap<object, WebAssembly.Exports>();
 const connectedTables = new WeakSet<object>();
@@ -126,7 +126,7 @@ function instantiated(api: Api, result: unknown, source: unknown, tables: object
 }
 
 /** From now on, connects each instrumented module that is instantiated through this realm's `api`. */
-export function connect(api: Api | undefined = globalThis.WebAssembly): void {
+export function connect(api = (globalThis as { WebAssembly?: Api }).WebAssembly): void {
   if (!api || CONNECTED in api) return;
   Object.defineProperty(api, CONNECTED, { value: true });
 

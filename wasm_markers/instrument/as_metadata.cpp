@@ -123,8 +123,7 @@ class MetadataWriter {
   void add_loops(uint32_t function) {
     for (const Point& point : plan_.points[function]) {
       if (point.kind != PointKind::loop) continue;
-      if (!marks_[function].emplace(point.offset, id_of(point)).second)
-        crowded_.add(function);
+      if (!marks_[function].emplace(point.offset, id_of(point)).second) crowded_.add(function);
     }
   }
 

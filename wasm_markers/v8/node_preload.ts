@@ -41,8 +41,8 @@ if (typeof WebAssembly === "object") {
 connect();
 // Test runners load the program into a context, which has a WebAssembly of its own.
 vm.createContext = new Proxy(vm.createContext, {
-  apply(create, _, args: Parameters<typeof create>) {
-    const context = create(...args);
+  apply(create, _, args: unknown[]) {
+    const context = Reflect.apply(create, vm, args) as vm.Context;
     try {
       connect(vm.runInContext("this.WebAssembly", context) as typeof WebAssembly | undefined);
     } catch {
