@@ -33,7 +33,7 @@ if (typeof WebAssembly === "object") {
     const cause = error instanceof Error ? error.message : String(error);
     if (isMainThread) {
       process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
-    tellRecorder();
+      tellRecorder();
     }
   }
 }
