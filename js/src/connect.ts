@@ -31,7 +31,7 @@ const NOT_CONNECTED = {
 const markersOfModule = new WeakMap<object, TraceFunction[]>();
 /** What the program sees of a connected instance: the exports that it had before. */
 const exportsOfInstance = new WeakMap<object, WebAssembly.Exports>();
-const connectedTables = new WeakSet<object>();
+const connectedTables = new WeakSet();
 const swapping = new WeakSet<Api>();
 let hostMarks: HostMarks | undefined;
 

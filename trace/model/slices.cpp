@@ -150,14 +150,10 @@ const Slice* SliceBuilder::push(ThreadSlices& thread, const Hit& hit, const Site
     return nullptr;
   }
   const uint64_t parent = stack.empty() ? Slice::kNoParent : stack.back().slice.id;
-  // Filled in place: a copy of fields that were just stored one by one stalls the processor.
-  Open& open = stack.emplace_back();
-  open.slice = new_slice(hit, site, kind, stack.size() - 1);
-  open.slice.parent = parent;
-  open.frame = frame;
-  open.owns_frame = site.has_frame;
+  stack.push_back({new_slice(hit, site, kind, stack.size()), frame, site.has_frame});
+  stack.back().slice.parent = parent;
   if (kind == SliceKind::function) ++thread.functions;
-  return &open.slice;
+  return &stack.back().slice;
 }
 
 void SliceBuilder::end_probe(ThreadSlices& thread, const Hit& hit, const SiteRole& site) {
