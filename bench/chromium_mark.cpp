@@ -24,7 +24,7 @@ double chromium_mark() {
   return std::stod(nanoseconds);
 }
 
-const Rows kRows = {{.name = "wasm/mark_in_chromium",
+const Rows kRows = {{.name = "wasm/mark/chromium",
                      .baseline = kRdtsc,
                      .at_most = 2.5,
                      .samples = 5,

@@ -98,7 +98,7 @@ int record(const RecordOptions& options) {
   const ChildEnding ending = child.wait([&] {
     file.sample_clock();
     node_watch.poll();
-    if (const auto warning = chromium_watch.poll()) say("warning: " + *warning);
+    chromium_watch.poll();
     if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
       say("warning: the trace can't grow: " + escaped(*problem) +
           ". The program runs on, and lost events are counted.");

@@ -165,6 +165,7 @@ TEST_F(Chromium, WarnsOfOneThatLostTheEnvironment) {
       record("", {"env", "-u", "LD_LIBRARY_PATH", "chromium", "--no-sandbox"});
   EXPECT_EQ(result.status, 0);
   EXPECT_THAT(result.err, HasSubstr("not recorded in Chromium process"));
+  EXPECT_THAT(trace().warnings, Contains(HasSubstr("not recorded in Chromium process")));
 }
 
 TEST_F(Chromium, StaysOutOfOtherPrograms) {

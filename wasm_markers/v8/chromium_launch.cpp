@@ -10,7 +10,9 @@
 #include <string>
 #include <string_view>
 
+#include "wasm_markers/v8/messages.h"
 #include "wasm_markers/v8/node_launch.h"
+#include "wasm_markers/v8/node_watch.h"
 
 namespace jitprobe::v8 {
 namespace {
@@ -42,8 +44,8 @@ void add_chromium_agent_to_environment() {
   setenv("LD_LIBRARY_PATH", path.c_str(), 1);
 }
 
-std::optional<std::string> UnrecordedChromiumWatch::poll() {
-  if (warned_) return std::nullopt;
+void UnrecordedChromiumWatch::poll() {
+  if (warned_) return;
   for (const pid_t pid : self_and_descendants()) {
     if (recorded_.contains(pid) || !is_chromium(pid)) continue;
     // Chromium writes its title over its environment, so that tells nothing.
@@ -57,13 +59,15 @@ std::optional<std::string> UnrecordedChromiumWatch::poll() {
       if (line.ends_with("[stack]") && has_c_library && !recorded_.contains(pid)) warned_ = true;
     }
     if (warned_) {
-      return fmt::format(
+      const std::string reason = fmt::format(
           "wasm marks are not recorded in Chromium process {}; use Debian's chromium, and pass "
           "LD_LIBRARY_PATH on to it",
           pid);
+      warn(reason);
+      report_loss_from_outside(reason);
+      return;
     }
   }
-  return std::nullopt;
 }
 
 }  // namespace jitprobe::v8

@@ -3,9 +3,7 @@
 
 #include <sys/types.h>
 
-#include <optional>
 #include <set>
-#include <string>
 
 namespace jitprobe::v8 {
 
@@ -17,8 +15,8 @@ void add_chromium_agent_to_environment();
 /// missing.
 class UnrecordedChromiumWatch {
  public:
-  /// Looks at this process's descendants. Returns a warning at most once.
-  std::optional<std::string> poll();
+  /// Looks at this process's descendants. Warns on stderr and in the trace, at most once.
+  void poll();
 
  private:
   /// Reading a process's map holds it up, so each is read only until it is found to have the agent.

@@ -33,20 +33,6 @@ void listen_to_preloads() {
   setenv(kRecorderVariable, std::to_string(getpid()).c_str(), 1);
 }
 
-/// A fork does the writing: a trace is not trimmed while a process that joined it lives.
-void report_loss_from_outside(std::string_view reason) {
-  const pid_t writer = fork();
-  if (writer == 0) {
-    report_loss(reason);
-    _exit(0);
-  }
-  if (writer < 0) {
-    report_loss(reason);
-  } else {
-    waitpid(writer, nullptr, 0);
-  }
-}
-
 bool is_node(pid_t pid) {
   std::error_code gone;
   return fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename() == "node";
@@ -71,6 +57,19 @@ bool has_agent(std::string_view environment) {
 }
 
 }  // namespace
+
+void report_loss_from_outside(std::string_view reason) {
+  const pid_t writer = fork();
+  if (writer == 0) {
+    report_loss(reason);
+    _exit(0);
+  }
+  if (writer < 0) {
+    report_loss(reason);
+  } else {
+    waitpid(writer, nullptr, 0);
+  }
+}
 
 NodeWatch::NodeWatch(const std::vector<std::string>& command)
     : agent_left_out_(forbids_agent(command)) {
