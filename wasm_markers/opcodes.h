@@ -17,6 +17,7 @@ inline constexpr int kPrefixShift = 16;
 inline constexpr uint32_t kOpcodesPerPrefix = 0x120;
 
 /// What an instruction does to the flow of control.
+// NOLINTBEGIN(readability-identifier-naming): some instructions have the names of keywords
 enum class Flow : uint8_t {
   plain,
   block,
@@ -37,6 +38,7 @@ enum class Flow : uint8_t {
   throw_,  ///< and `rethrow`, `throw_ref`
   unreachable,
 };
+// NOLINTEND(readability-identifier-naming)
 
 /// What follows the opcode.
 enum class Immediates : uint8_t {

@@ -18,6 +18,8 @@ std::string installed(const char* variable) {
   return path == nullptr ? "" : path;
 }
 
+std::string workload(const std::string& name) { return WORKLOADS "/" + name; }
+
 class RealModules : public CliTest {
  protected:
   void SetUp() override {
@@ -89,7 +91,7 @@ TEST_F(RealModules, CfrValidates) {
 
 TEST_F(RealModules, SqliteGivesTheSameResults) {
   const auto queries = [&](const std::string& module) -> Arguments {
-    return {"node", WORKLOADS "/sqlite.mjs", sqlite, module, "200"};
+    return {"node", workload("sqlite.mjs"), sqlite, module, "200"};
   };
   const auto results_of = [&](const Arguments& command) {
     const std::string out = output_of(command);
@@ -108,7 +110,7 @@ TEST_F(RealModules, SqliteGivesTheSameResults) {
 
 TEST_F(RealModules, ResvgDrawsTheSamePicture) {
   const auto drawing = [&](const std::string& module) -> Arguments {
-    return {"node", WORKLOADS "/resvg.mjs", resvg, module};
+    return {"node", workload("resvg.mjs"), resvg, module};
   };
   const std::string original = resvg + "/index_bg.wasm";
   const std::string expected = output_of(drawing(original));
@@ -121,7 +123,7 @@ TEST_F(RealModules, ResvgDrawsTheSamePicture) {
 }
 
 TEST_F(RealModules, RandomModulesKeepTheirBehaviour) {
-  const Arguments run = {node, "--wasm-allow-mixed-eh-for-testing", WORKLOADS "/fuzzed.mjs"};
+  const Arguments run = {node, "--wasm-allow-mixed-eh-for-testing", workload("fuzzed.mjs")};
   Arguments originals = run;
   Arguments calls = run;
   Arguments metadata = run;
