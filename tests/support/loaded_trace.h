@@ -17,8 +17,8 @@ namespace jitprobe::test {
 
 struct LoadedEvent {
   int64_t time = 0;  ///< CLOCK_MONOTONIC, in nanoseconds
-  uint32_t pid = 0;
-  uint32_t tid = 0;
+  uint64_t pid = 0;
+  uint64_t tid = 0;
   std::shared_ptr<const SiteDefinition> site;
   std::vector<std::byte> values;
 
@@ -30,7 +30,7 @@ struct LoadedEvent {
 
 struct LoadedCode {
   std::string name;
-  uint32_t pid = 0;
+  uint64_t pid = 0;
   uint64_t address = 0;
   std::string bytes;
   int64_t load_time = 0;
@@ -44,7 +44,7 @@ struct LoadedTrace {
   std::vector<LoadedEvent> events;
   std::map<std::string, uint64_t> counts;  ///< by name, over all sites and processes
   std::vector<LoadedCode> code;
-  std::map<uint32_t, std::string> thread_names;  ///< by tid
+  std::map<uint64_t, std::string> thread_names;  ///< by tid
   trace::Health health;
   std::vector<std::string> warnings;  ///< empty if nothing was lost and it ended well
 };

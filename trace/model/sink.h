@@ -1,8 +1,9 @@
 // The one model of a trace: importers feed a Sink, and all that reads a trace is one.
 //
-// Times are nanoseconds of CLOCK_MONOTONIC. Each `index` counts from 0 over the whole trace, so it
-// can index a vector. A thing is announced before anything refers to it, and keeps its address
-// until on_end returns. Text is as the program gave it: escape it for wherever it goes.
+// Times are nanoseconds, of CLOCK_MONOTONIC in our own traces. Each `index` counts from 0 over the
+// whole trace, so it can index a vector. A thing is announced before anything refers to it, and
+// keeps its address until on_end returns. Text is as the program gave it: escape it for wherever it
+// goes.
 #pragma once
 
 #include <cstddef>
@@ -14,6 +15,8 @@
 #include "probes/definitions.h"
 #include "runtime/format.h"
 #include "trace/model/health.h"
+#include "trace/model/tasks.h"
+#include "trace/model/tracks.h"
 
 namespace jitprobe::trace {
 
@@ -22,19 +25,6 @@ struct TraceInfo {
   int64_t start_time = 0;
   int64_t realtime_offset = 0;  ///< CLOCK_REALTIME less CLOCK_MONOTONIC
   int64_t boottime_offset = 0;  ///< likewise CLOCK_BOOTTIME
-};
-
-struct Process {
-  uint32_t index = 0;
-  uint32_t pid = 0;
-  std::string name;
-};
-
-struct Thread {
-  uint32_t index = 0;
-  const Process* process = nullptr;
-  uint32_t tid = 0;
-  std::string name;
 };
 
 struct Site {
@@ -71,14 +61,21 @@ class Sink {
   virtual ~Sink() = default;
 
   virtual void on_start(const TraceInfo& /*info*/) {}
+  /// Both are called again when more is known, such as a new name.
   virtual void on_process(const Process& /*process*/) {}
-  /// Called again when the thread has changed its name.
   virtual void on_thread(const Thread& /*thread*/) {}
   virtual void on_site(const Site& /*site*/) {}
   virtual void on_code(const Code& /*code*/) {}
   virtual void on_code_release(const Code& /*code*/, const Process& /*in*/, int64_t /*time*/) {}
-  /// Hits, and only they, come in time order. Their values are gone after the call.
+  virtual void on_track(const Track& /*track*/) {}
+
+  // These come in one time order. Their values and text are gone after the call.
   virtual void on_hits(std::span<const Hit> /*hits*/) {}
+  virtual void on_track_event(const TrackEvent& /*event*/) {}
+  virtual void on_counter(int64_t /*time*/, const Track& /*track*/, double /*value*/) {}
+  virtual void on_switch(const ContextSwitch& /*change*/) {}
+  virtual void on_wakeup(const Wakeup& /*wakeup*/) {}
+
   /// The total of a `count` site in one process. Counts follow all hits.
   virtual void on_count(const Site& /*site*/, const Process& /*in*/, uint64_t /*hits*/) {}
   virtual void on_end(const Health& /*health*/) {}
