@@ -1,6 +1,6 @@
 # What the commands share.
 jitprobe_part(cli_support
-  SOURCES child.cpp input.cpp messages.cpp output.cpp size.cpp
+  SOURCES child.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp
   USES jitprobe_trace_io)
 
 add_executable(jitprobe_cli

@@ -23,10 +23,12 @@ using format::kChunkSize;
 
 class Input {
  public:
-  explicit Input(const std::filesystem::path& path)
-      : name_(path == "-" ? "standard input" : escaped(path.native())),
+  Input(const std::filesystem::path& path, OnProgress on_progress)
+      : on_progress_(std::move(on_progress)),
+        name_(path == "-" ? "standard input" : escaped(path.native())),
         fd_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
     if (fd_ < 0) fail(std::strerror(errno));
+    first_size_ = size();
   }
   ~Input() { close(fd_); }
   Input(const Input&) = delete;
@@ -62,11 +64,16 @@ class Input {
  private:
   uint32_t checked(ssize_t result) const {
     if (result < 0) fail(std::strerror(errno));
+    bytes_read_ += result;
+    if (on_progress_) on_progress_(bytes_read_, first_size_);
     return static_cast<uint32_t>(result);
   }
 
+  OnProgress on_progress_;
   std::string name_;
   int fd_;
+  std::optional<uint64_t> first_size_;
+  mutable uint64_t bytes_read_ = 0;
 };
 
 Health read_stream(const Input& input, Sink& sink) {
@@ -132,8 +139,9 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
   return reader.finish(input.size().value_or(file_size));
 }
 
-Health read_path(const std::filesystem::path& path, Sink& sink, Hits hits) {
-  const Input input(path);
+Health read_path(const std::filesystem::path& path, Sink& sink, Hits hits,
+                 const OnProgress& on_progress) {
+  const Input input(path, on_progress);
   try {
     const std::optional<uint64_t> size = input.size();
     return size ? read_seekable(input, *size, sink, hits) : read_stream(input, sink);
@@ -144,12 +152,12 @@ Health read_path(const std::filesystem::path& path, Sink& sink, Hits hits) {
 
 }  // namespace
 
-Health read_file(const std::filesystem::path& path, Sink& sink) {
-  return read_path(path, sink, Hits::wanted);
+Health read_file(const std::filesystem::path& path, Sink& sink, const OnProgress& on_progress) {
+  return read_path(path, sink, Hits::wanted, on_progress);
 }
 
 Health read_totals(const std::filesystem::path& path, Sink& sink) {
-  return read_path(path, sink, Hits::unwanted);
+  return read_path(path, sink, Hits::unwanted, {});
 }
 
 }  // namespace jitprobe::trace

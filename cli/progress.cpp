@@ -1,0 +1,50 @@
+#include "cli/progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include "cli/size.h"
+#include "trace/io/read_file.h"
+
+namespace jitprobe::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::steady_clock;
+
+constexpr const char* kEraseLine = "\r\x1b[K";
+
+}  // namespace
+
+Progress::Progress(std::string activity)
+    : activity_(std::move(activity)),
+      next_(steady_clock::now() + 1s),
+      on_terminal_(isatty(STDERR_FILENO) != 0) {}
+
+Progress::~Progress() {
+  if (shown_) std::fputs(kEraseLine, stderr);
+}
+
+void Progress::update(uint64_t done, std::optional<uint64_t> total) {
+  if (!on_terminal_ || steady_clock::now() < next_) return;
+  next_ = steady_clock::now() + 100ms;
+  shown_ = true;
+  const std::string amount =
+      total > 0U
+          ? fmt::format("{}% of {}", std::min(done, *total) * 100 / *total, size_text(*total))
+          : size_text(done);
+  std::fputs(fmt::format("{}jitprobe: {} {}", kEraseLine, activity_, amount).c_str(), stderr);
+}
+
+trace::Health read_with_progress(const std::filesystem::path& path, trace::Sink& sink) {
+  Progress progress("reading");
+  return trace::read_file(path, sink, [&](uint64_t done, std::optional<uint64_t> total) {
+    progress.update(done, total);
+  });
+}
+
+}  // namespace jitprobe::cli

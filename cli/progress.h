@@ -1,0 +1,35 @@
+// How far long work has come.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "trace/model/sink.h"
+
+namespace jitprobe::cli {
+
+/// One line on standard error: only on a terminal, only after a second, and erased at the end.
+class Progress {
+ public:
+  explicit Progress(std::string activity);
+  ~Progress();
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+
+  /// Both are bytes. It costs a look at the clock.
+  void update(uint64_t done, std::optional<uint64_t> total);
+
+ private:
+  std::string activity_;
+  std::chrono::steady_clock::time_point next_;
+  bool on_terminal_;
+  bool shown_ = false;
+};
+
+/// trace::read_file, with progress. Write to the terminal only after it returns.
+trace::Health read_with_progress(const std::filesystem::path& path, trace::Sink& sink);
+
+}  // namespace jitprobe::cli
