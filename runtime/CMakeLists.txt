@@ -2,7 +2,8 @@ set(JITPROBE_ARCH ${CMAKE_SYSTEM_PROCESSOR} CACHE INTERNAL "The folder of each a
 
 find_package(Threads REQUIRED)
 
-set(hit_safe_sources clock.cpp fault_mask.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp)
+set(hit_safe_sources clock.cpp fault_mask.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp
+  stderr.cpp)
 
 # With -mgeneral-regs-only, clang can't parse the standard headers on x86-64.
 set(no_vectors_x86_64 -mno-sse -mno-mmx)

@@ -10,7 +10,6 @@
 
 #include <atomic>
 #include <cstddef>
-#include <string_view>
 #include <type_traits>
 
 #include "machine.h"
@@ -50,10 +49,6 @@ T* map_fork_local() {
   std::byte* memory = map_anonymous(sizeof(T), PROT_READ | PROT_WRITE);
   if (memory != nullptr) system_call(SYS_madvise, memory, sizeof(T), MADV_WIPEONFORK);
   return reinterpret_cast<T*>(memory);
-}
-
-inline void write_to_stderr(std::string_view text) {
-  system_call(SYS_write, 2, text.data(), text.size());
 }
 
 }  // namespace jitprobe

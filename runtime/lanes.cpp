@@ -6,6 +6,7 @@
 
 #include "runtime/clock.h"
 #include "runtime/hit_safe.h"
+#include "runtime/stderr.h"
 
 namespace jitprobe {
 namespace {

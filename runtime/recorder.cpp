@@ -17,6 +17,7 @@
 #include "runtime/clock_choice.h"
 #include "runtime/hit_safe.h"
 #include "runtime/lanes.h"
+#include "runtime/stderr.h"
 #include "runtime/trace_file.h"
 
 namespace jitprobe::recorder {

@@ -7,6 +7,7 @@
 #include "runtime/clock.h"
 #include "runtime/growth.h"
 #include "runtime/hit_safe.h"
+#include "runtime/stderr.h"
 
 namespace jitprobe {
 

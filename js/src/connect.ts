@@ -125,8 +125,10 @@ function instantiated(api: Api, result: unknown, source: unknown, tables: object
   if (exportsOfInstance.has(instance)) for (const table of tables) connectedTables.add(table);
 }
 
-/** From now on, connects each instrumented module that is instantiated through this realm's `api`. */
-export function connect(api = (globalThis as { WebAssembly?: Api }).WebAssembly): void {
+/** From now on, connects each instrumented module that is instantiated through `webAssembly`. */
+export function connect(webAssembly = (globalThis as { WebAssembly?: object }).WebAssembly): void {
+  // Its type is left out of the signature, for users who compile without the DOM's types.
+  const api = webAssembly as Api | undefined;
   if (!api || CONNECTED in api) return;
   Object.defineProperty(api, CONNECTED, { value: true });
 

@@ -168,7 +168,10 @@ TEST_P(Callbacks, AnExceptionIsReportedAndTheProgramGoesOn) {
   const std::string start = "jitprobe: the callback of 'mine' threw, and the program goes on: ";
   EXPECT_EQ(report_of([](Context&) { throw std::runtime_error("no\x1b"); }), start + "no\\x1b\n");
   EXPECT_EQ(report_of([](Context&) { throw 1; }), start + "an exception of unknown type\n");
-  EXPECT_EQ(report_of([](Context& c) { c.gpr(99); }), start + "there is no general register 99\n");
+  EXPECT_EQ(report_of([](Context& c) { c.gpr(99); }),
+            start +
+                "there is no general register 99. If it is a virtual one, list it: "
+                "probe({reg}, callback)\n");
   EXPECT_EQ(report_of([](Context& c) { c.vector(32, 16); }),
             start + "this CPU has no vector register 32 of 16 bytes\n");
   EXPECT_EQ(report_of([](Context& c) { c.mask(8); }), start + "this CPU has no mask register 8\n");
