@@ -8,6 +8,7 @@ jitprobe_part(trace
     import/jpt/parser.cpp
     import/jpt/reader.cpp
     model/health.cpp
+    model/scheduling.cpp
     model/slices.cpp
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
 

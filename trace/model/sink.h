@@ -25,6 +25,7 @@ struct TraceInfo {
   int64_t start_time = 0;
   int64_t realtime_offset = 0;  ///< CLOCK_REALTIME less CLOCK_MONOTONIC
   int64_t boottime_offset = 0;  ///< likewise CLOCK_BOOTTIME
+  SchedulingRules scheduling_rules = SchedulingRules::one_program;
 };
 
 struct Site {

@@ -23,6 +23,13 @@ struct Thread {
   int32_t sort_index = 0;
 };
 
+/// What a trace's switches cover, and so how they are read.
+enum class SchedulingRules : uint8_t {
+  one_program,    ///< time that none of its threads has on a CPU is a gap
+  whole_machine,  ///< Linux: the idle task has slices too
+  fuchsia,        ///< idle time is a gap, `out` is not checked, and what never ends is left out
+};
+
 /// A null thread is the idle task, or one that the trace does not cover.
 struct ContextSwitch {
   int64_t time = 0;
