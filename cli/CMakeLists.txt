@@ -1,9 +1,10 @@
 # What the commands share.
 jitprobe_part(cli_support
-  SOURCES child.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp
+  SOURCES child.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp time_span.cpp
   USES jitprobe_trace_io)
 
 add_executable(jitprobe_cli
+  convert.cpp
   main.cpp
   print.cpp
   record.cpp
@@ -14,6 +15,7 @@ add_executable(jitprobe_cli
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 
 find_package(CLI11 REQUIRED)

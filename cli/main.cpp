@@ -21,6 +21,7 @@ Command all_commands() {
           .subcommands = {
               record_command(),
               print_command(),
+              convert_command(),
               {.name = "wasm",
                .summary = "Work with WebAssembly marks",
                .example = "jitprobe wasm markers START=1 STOP=2 -o markers.wasm",

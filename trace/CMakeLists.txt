@@ -13,3 +13,14 @@ jitprobe_part(trace
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
 
 jitprobe_part(trace_io SOURCES io/read_file.cpp USES jitprobe_trace)
+
+jitprobe_part(trace_export
+  SOURCES
+    export/exporter.cpp
+    export/ftrace_text.cpp
+    export/hit_arguments.cpp
+    export/json_writer.cpp
+    export/perfetto_writer.cpp
+    export/window.cpp
+    export/writers.cpp
+  USES jitprobe_trace)

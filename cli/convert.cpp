@@ -1,0 +1,101 @@
+// jitprobe convert
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+#include <memory>
+
+#include "cli/command.h"
+#include "cli/messages.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "cli/time_span.h"
+#include "printer/escape.h"
+#include "trace/export/exporter.h"
+
+namespace jitprobe::cli {
+namespace {
+
+struct Settings {
+  std::string input;
+  std::string output;
+  std::optional<std::string> format;
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+};
+
+/// Only for its owner, even where it replaces a file that others could read.
+class PrivateFile : public OutputFile {
+ public:
+  explicit PrivateFile(const std::string& path) : OutputFile(path, kMode) {
+    if (path != "-" && std::filesystem::is_regular_file(path)) fchmod(fd(), kMode);
+  }
+
+  bool is_terminal() const { return isatty(fd()) != 0; }
+
+ private:
+  static constexpr mode_t kMode = 0600;
+};
+
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
+trace::ExportFormat format_of(const Settings& settings) {
+  const std::string extension = lower_case(std::filesystem::path(settings.output).extension());
+  const std::string name =
+      lower_case(settings.format.value_or(extension == ".json" ? "json" : "perfetto"));
+  if (name == "perfetto") return trace::ExportFormat::perfetto;
+  if (name == "json") return trace::ExportFormat::json;
+  throw UsageError(fmt::format("--to takes perfetto or json, not '{}'", escaped(name)));
+}
+
+void refuse_own_input(const Settings& settings) {
+  const std::filesystem::path input = settings.input == "-" ? "/dev/stdin" : settings.input;
+  const std::filesystem::path output = settings.output == "-" ? "/dev/stdout" : settings.output;
+  std::error_code ignored;
+  if (std::filesystem::equivalent(input, output, ignored)) {
+    throw UsageError(
+        fmt::format("{} is the trace itself; give -o another file", escaped(output.native())));
+  }
+}
+
+int convert(const Settings& settings) {
+  const trace::ExportFormat format = format_of(settings);
+  const TimeSpan span = parse_time_span(settings.since, settings.until);
+  refuse_own_input(settings);
+  PrivateFile output(settings.output);
+  if (format == trace::ExportFormat::perfetto && output.is_terminal()) {
+    throw UsageError("Perfetto's format is binary; give -o a file, or use --to json");
+  }
+  const auto exporter = trace::make_exporter(
+      format, [&](std::string_view bytes) { output.write(bytes); }, {span.since, span.until});
+  const trace::Health health = read_with_progress(settings.input, *exporter);
+  output.commit();
+  show_warnings(health);
+  return 0;
+}
+
+}  // namespace
+
+Command convert_command() {
+  const auto settings = std::make_shared<Settings>();
+  return {
+      .name = "convert",
+      .summary = "Write a trace for Perfetto or chrome://tracing",
+      .usage = "TRACE -o FILE [--to FORMAT] [--since TIME] [--until TIME]",
+      .example = "jitprobe convert trace.jpt -o trace.pftrace",
+      .options =
+          {{"TRACE", "", "A trace file, or - for standard input", &settings->input, true},
+           {"-o,--output", "FILE", "The result, or - for standard output", &settings->output, true},
+           {"--to", "FORMAT", "perfetto or json; by default perfetto, unless FILE ends in .json",
+            &settings->format},
+           {"--since", "TIME", "Leave out what is earlier, such as 1.5s or 20ms from the start",
+            &settings->since},
+           {"--until", "TIME", "Leave out what is later", &settings->until}},
+      .run = [settings] { return convert(*settings); }};
+}
+
+}  // namespace jitprobe::cli

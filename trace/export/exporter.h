@@ -1,0 +1,31 @@
+// Writes a trace in another tool's format, while it streams by.
+//
+//   const auto exporter = make_exporter(ExportFormat::perfetto, write_to_file);
+//   read_file(path, *exporter);
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "trace/model/sink.h"
+
+namespace jitprobe::trace {
+
+enum class ExportFormat : uint8_t { perfetto, json };
+
+/// Takes the next bytes of the output. The last come during on_end.
+using WriteBytes = std::function<void(std::string_view bytes)>;
+
+/// Nanoseconds since the trace's start. Both ends belong to it.
+struct ExportWindow {
+  std::optional<int64_t> from;
+  std::optional<int64_t> to;
+};
+
+std::unique_ptr<Sink> make_exporter(ExportFormat format, WriteBytes write,
+                                    ExportWindow window = {});
+
+}  // namespace jitprobe::trace
