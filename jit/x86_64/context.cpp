@@ -7,6 +7,7 @@
 #include <array>
 
 #include "jit/hit.h"
+#include "jit/sanitizer_stack.h"
 #include "jit/x86_64/cpu.h"
 #include "jit/x86_64/layout.h"
 #include "runtime/lanes.h"
@@ -87,6 +88,7 @@ uint64_t& Context::mask(uint32_t id) {
 }
 
 extern "C" void jitprobe_run_callback(const Site& site, State& state) noexcept {
+  const SanitizerStack stack(state.lane->stack_top);
   Context context(state);
   handle_hit(site, context);
   state.mxcsr &= kMxcsrBits;
