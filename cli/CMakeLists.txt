@@ -12,7 +12,7 @@ add_executable(jitprobe_cli
   wasm_inspect.cpp
   wasm_instrument.cpp
   wasm_markers.cpp)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime jitprobe_switch_recorder)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export)

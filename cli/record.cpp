@@ -13,6 +13,7 @@
 #include "cli/record_summary.h"
 #include "cli/size.h"
 #include "printer/escape.h"
+#include "runtime/switches/switch_recorder.h"
 #include "runtime/trace_file.h"
 #include "wasm_markers/v8/chromium_launch.h"
 #include "wasm_markers/v8/node_watch.h"
@@ -25,6 +26,7 @@ namespace fs = std::filesystem;
 struct RecordOptions {
   std::string output = "trace.jpt";
   std::optional<std::string> ring;
+  bool sched = false;
   std::vector<std::string> only;
   std::vector<std::string> command;
 };
@@ -79,6 +81,16 @@ void start_or_undo(Child& child, const fs::path& trace, bool replaced_one) {
   }
 }
 
+std::unique_ptr<SwitchRecorder> try_to_record_switches(const fs::path& trace) {
+  try {
+    return std::make_unique<SwitchRecorder>(trace);
+  } catch (const Exception& error) {
+    say(fmt::format("warning: can't record context switches: {}. All else is recorded.",
+                    error.what()));
+    return nullptr;
+  }
+}
+
 int record(const RecordOptions& options) {
   const uint64_t ring_bytes = ring_bytes_of(options);
   if (options.command.empty()) throw UsageError("name the command to record, after --");
@@ -91,7 +103,9 @@ int record(const RecordOptions& options) {
   const bool replaces_one = fs::exists(options.output);
   TraceFile file(options.output, {.ring_bytes = ring_bytes, .watched = true});
   setenv(kTraceVariable, file.path().c_str(), 1);
+  const auto switches = options.sched ? try_to_record_switches(file.path()) : nullptr;
   start_or_undo(child, file.path(), replaces_one);
+  if (switches) switches->start();
 
   bool told_of_problem = false;
   v8::UnrecordedChromiumWatch chromium_watch;
@@ -109,6 +123,7 @@ int record(const RecordOptions& options) {
   // Whatever became of the trace, the exit status is the command's.
   try {
     node_watch.poll();
+    if (switches) say("recorded " + trace::quantity(switches->finish(), "context switch(es)"));
     file.finish(ending.how, ending.code);
     show_summary(file.path(), options.output, ending);
   } catch (const std::exception& error) {
@@ -124,13 +139,14 @@ Command record_command() {
   return {
       .name = "record",
       .summary = "Run a command, and record its probes and marks",
-      .usage = "[-o FILE] [--ring SIZE] [--only GLOB]... -- COMMAND...",
+      .usage = "[-o FILE] [--ring SIZE] [--sched] [--only GLOB]... -- COMMAND...",
       .example =
           "jitprobe record -- node bench.js\n"
           "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
       .options = {{"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
                    &options->output},
                   {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options->ring},
+                  {"--sched", "", "Also record when each thread is on a CPU", &options->sched},
                   {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
                    &options->only}},
       .passed_on = &options->command,

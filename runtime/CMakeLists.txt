@@ -19,3 +19,7 @@ target_compile_options(jitprobe_hit_safe PRIVATE
 jitprobe_part(runtime
   SOURCES clock_choice.cpp record_writer.cpp recorder.cpp trace_file.cpp
   USES jitprobe_hit_safe fmt::fmt Threads::Threads)
+
+jitprobe_part(switch_recorder
+  SOURCES switches/perf_buffer.cpp switches/switch_recorder.cpp
+  USES jitprobe_runtime)

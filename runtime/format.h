@@ -13,12 +13,13 @@
 //   process     a number that the trace gives out. Pids are used again, and exec keeps them.
 //   ticks       the clock's raw value. The header's samples relate it to CLOCK_MONOTONIC.
 //
-// A chunk belongs to one process and has one writer at a time. There are three kinds:
+// A chunk belongs to one process and has one writer at a time. There are four kinds:
 //   events       records in time order. A ThreadRecord comes first, and again where another thread
 //                goes on in the chunk of one that has ended.
 //   definitions  the next piece of the process's stream of definitions, in file order. Each is a
 //                32-bit size and that many bytes (probes/definitions.h), and may span chunks.
 //   counters     64-bit hit counts. A counter's total is the sum over the process's chunks.
+//   switches     SwitchRecords of all processes in time order, which `record --sched` writes.
 //
 // Committing. A writer stores a record and then adds its size to `fill`. A reader looks no further
 // than `fill`, so it sees each record whole or not at all.
@@ -27,10 +28,14 @@
 // claimed in file order, so no event in that chunk or a later one is older. A reader can therefore
 // merge in one pass, holding only the chunks that were written at the same time. In a ring, chunks
 // of events are used again, and the reader first sorts all chunks by `opened`.
+// Switches are the exception: they are written some milliseconds after they happen. Their first
+// chunk is the file's first, and a full one is followed by another. So after a full one, a reader
+// holds back the events that are later than its last switch, until the next one comes.
 //
 // Loss. `fill` also counts every event that was ever committed to its chunk, so the events that a
 // ring overwrote are that count less the records present. Events that found no room are counted in
-// the header. The file always holds `chunk_count` chunks: a shorter one was cut off.
+// the header, as are the switches written and lost. The file always holds `chunk_count` chunks: a
+// shorter one was cut off.
 //
 // Trade-offs. A record repeats its size, so that a reader can step over one whose definition was
 // cut off. Definitions and counters are never overwritten, so a ring exceeds its size by those, and
@@ -93,14 +98,23 @@ struct FileHeader {
   uint32_t process_count;
   uint32_t watched;  ///< the file's maker tells the user about `growth_error`
 
-  std::array<uint64_t, 18> reserved;
+  uint64_t switch_records;  ///< ever written
+  uint64_t lost_switches;   ///< records that found no room, in the kernel's buffer or in the file
+
+  std::array<uint64_t, 16> reserved;
 
   /// At least two, in no certain order. Interpolate between them; outside, use the overall slope.
   std::array<ClockSample, kMaxClockSamples> samples;
 };
 static_assert(offsetof(FileHeader, samples) == 256 && sizeof(FileHeader) <= kChunkSize);
 
-enum class ChunkKind : uint32_t { unused = 0, events = 1, definitions = 2, counters = 3 };
+enum class ChunkKind : uint32_t {
+  unused = 0,
+  events = 1,
+  definitions = 2,
+  counters = 3,
+  switches = 4
+};
 
 /// A name as the kernel keeps it, padded with NULs.
 using TaskName = std::array<char, 16>;
@@ -151,6 +165,22 @@ struct ThreadRecord {
   TaskName name;
 };
 static_assert(sizeof(ThreadRecord) == 40);
+
+enum class SwitchKind : uint32_t { in = 1, blocked = 2, preempted = 3, created = 4, exited = 5 };
+
+/// A thread gets a CPU, leaves it, or is new. The ids are those of the recorder's pid namespace.
+struct SwitchRecord {
+  uint64_t monotonic_ns;
+  uint32_t pid;
+  uint32_t tid;
+  uint32_t cpu;
+  SwitchKind kind;
+  TaskName name;
+};
+static_assert(sizeof(SwitchRecord) == 40);
+
+inline constexpr uint32_t kSwitchesPerChunk =
+    (kChunkSize - 1 - sizeof(ChunkHeader)) / sizeof(SwitchRecord);
 
 inline constexpr uint32_t kMaxValueBytes = 65'000;
 

@@ -145,18 +145,20 @@ ChunkHeader* Recording::claim(format::ChunkKind kind, uint32_t first_counter) no
 // queue's slot i is in the header of chunk i, which exists by the time that i chunks are full.
 ChunkHeader* Recording::exchange(ChunkHeader& full) noexcept {
   const uint64_t ring_chunks = header().ring_chunks;
-  if (ring_chunks == 0) return claim(format::ChunkKind::events);
+  const format::ChunkKind kind = full.kind;
+  if (ring_chunks == 0) return claim(kind);
 
   const uint64_t opened = ticks_for_new_chunk();
   ChunkHeader* slot = file_.chunk(shared(header().retired_chunks)++ % ring_chunks);
   const uint32_t oldest = slot == nullptr ? 0 : shared(slot->ring_slot).exchange(full.number + 1);
   ChunkHeader* chunk = oldest == 0 ? nullptr : file_.chunk(oldest - 1);
-  if (chunk == nullptr) return claim(format::ChunkKind::events);
+  if (chunk == nullptr) return claim(kind);
 
   // Emptied first, so that a crash can't leave old records under the new identity.
   shared(chunk->fill).exchange(chunk->fill - format::used_bytes(chunk->fill) + sizeof(ChunkHeader));
   chunk->opened = opened;
   chunk->identity = identity();
+  chunk->kind = kind;
   return chunk;
 }
 

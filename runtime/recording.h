@@ -26,7 +26,7 @@ class Recording {
   /// Returns an empty chunk at the end of the file, or null if the file can't grow.
   format::ChunkHeader* claim(format::ChunkKind kind, uint32_t first_counter = 0) noexcept;
 
-  /// Gives up a chunk of events for an empty one, or for null if there is none.
+  /// Gives up a chunk of events or switches for an empty one, or for null if there is none.
   format::ChunkHeader* exchange(format::ChunkHeader& full) noexcept;
 
   /// Joins the trace, if this process has not yet. The child of a fork joins anew, and inherits the

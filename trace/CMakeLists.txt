@@ -7,6 +7,7 @@ jitprobe_part(trace
     import/jpt/merger.cpp
     import/jpt/parser.cpp
     import/jpt/reader.cpp
+    import/jpt/switches.cpp
     model/health.cpp
     model/scheduling.cpp
     model/slices.cpp

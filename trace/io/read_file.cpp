@@ -98,6 +98,22 @@ jpt::ChunkPtr read_chunk(const Input& input, uint64_t offset, uint32_t size) {
   return chunk;
 }
 
+/// `places` holds each chunk's `opened` and offset.
+jpt::SwitchQueue::Source switch_source(const Input& input,
+                                       std::vector<std::pair<uint64_t, uint64_t>> places) {
+  std::ranges::sort(places, std::greater());
+  return [&input, places = std::move(places)]() mutable -> jpt::ChunkPtr {
+    while (!places.empty()) {
+      const auto [opened, offset] = places.back();
+      places.pop_back();
+      jpt::ChunkPtr chunk = read_chunk(input, offset, kChunkSize);
+      // A running program may have used it again.
+      if (chunk->size >= sizeof(ChunkHeader) && chunk->header.opened == opened) return chunk;
+    }
+    return nullptr;
+  };
+}
+
 enum class Hits : uint8_t { wanted, unwanted };
 
 // Definitions go first, so that no hit has to wait in memory for its own.
@@ -107,8 +123,11 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
   jpt::Reader reader(start, sink);
 
   std::vector<std::pair<uint64_t, uint64_t>> ring;  // `opened` and offset
+  std::vector<std::pair<uint64_t, uint64_t>> switches;
   for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
-    if (header.kind != format::ChunkKind::events) {
+    if (header.kind == format::ChunkKind::switches) {
+      switches.emplace_back(header.opened, offset);
+    } else if (header.kind != format::ChunkKind::events) {
       reader.add(read_chunk(input, offset, jpt::meaningful_bytes(header)));
     } else if (reader.is_ring()) {
       reader.note_process(header);
@@ -118,6 +137,9 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
     }
   });
   reader.end_definitions();
+  if (!switches.empty() && (hits == Hits::wanted || reader.is_ring())) {
+    reader.fetch_switches_from(switch_source(input, std::move(switches)));
+  }
 
   if (reader.is_ring()) {
     std::ranges::sort(ring);

@@ -19,6 +19,8 @@ constexpr std::array<StatText, kStatCount> kStatTexts = {{
     {"overwritten_events", "older event(s)", "the ring overwrote {}; a larger ring keeps more"},
     {"dropped_events", "event(s)", "lost {} for lack of room in the trace"},
     {"dropped_definitions", "definition(s)", "lost {} of probes or code for lack of room"},
+    {"overwritten_switches", "older record(s)", "the ring overwrote {} of context switches"},
+    {"lost_switches", "record(s)", "lost {} of context switches, so CPU times are not exact"},
     {"undefined_events", "event(s)", "lost {} whose probe is not defined in the trace"},
     {"undefined_counters", "count(s)", "lost {} whose probe is not defined in the trace"},
     {"damaged_events", "damaged event(s)", "skipped {}"},
@@ -61,8 +63,10 @@ std::string quantity(uint64_t count, std::string_view noun) {
   std::string text = std::to_string(count);
   for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
   text.append(" ").append(noun);
-  if (const size_t ending = text.find("(s)"); ending != std::string::npos) {
-    text.replace(ending, 3, count == 1 ? "" : "s");
+  for (const std::string plural : {"s", "es"}) {
+    if (const size_t ending = text.find("(" + plural + ")"); ending != std::string::npos) {
+      text.replace(ending, plural.size() + 2, count == 1 ? "" : plural);
+    }
   }
   return text;
 }

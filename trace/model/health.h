@@ -17,6 +17,8 @@ enum class Stat : uint8_t {
   overwritten_events,
   dropped_events,
   dropped_definitions,
+  overwritten_switches,
+  lost_switches,
   undefined_events,
   undefined_counters,
   damaged_events,
@@ -45,7 +47,7 @@ struct Health {
 /// All that a reader of the trace must be told, one line each and safe for a terminal.
 std::vector<std::string> warnings(const Health& health);
 
-/// "1 event", "12,345 events". In `noun`, "(s)" stands for the plural's ending.
+/// "1 event", "12,345 events". In `noun`, "(s)" or "(es)" stands for the plural's ending.
 std::string quantity(uint64_t count, std::string_view noun);
 
 }  // namespace jitprobe::trace

@@ -23,24 +23,80 @@ Catalog::Catalog(Sink& sink, Health& health, TickClock& clock)
 
 void Catalog::add_process(const format::ProcessIdentity& identity) {
   if (processes_.contains(identity.process)) return;
-  ProcessState state = {
-      .process = {next_index(processes_), identity.pid, std::string(text_of(identity.name))},
-      // A parent is numbered before its child, so no line of ancestors is a circle.
+  LiveProcess& live = processes_by_pid_[identity.pid];
+  Process* process = live.process;
+  if (process == nullptr || live.has_chunks) {
+    process = &all_processes_.emplace_back(Process{next_index(all_processes_), identity.pid});
+  }
+  if (!live.has_chunks) live = {process, true, live.has_run};
+  process->name = text_of(identity.name);
+  // A parent is numbered before its child, so no line of ancestors is a circle.
+  processes_[identity.process] = {
+      .process = process,
       .parent = identity.parent < identity.process ? identity.parent : 0,
       .first_id = identity.first_id};
-  sink_.on_process(processes_.emplace(identity.process, std::move(state)).first->second.process);
+  sink_.on_process(*process);
 }
 
 const Thread& Catalog::thread_of(uint32_t process, const format::ThreadRecord& record) {
-  const auto [entry, is_new] =
-      threads_.try_emplace(key_of(process, record.tid),
-                           Thread{next_index(threads_), &processes_[process].process, record.tid});
-  Thread& thread = entry->second;
-  if (is_new || thread.name != text_of(record.name)) {
-    thread.name = text_of(record.name);
-    sink_.on_thread(thread);
+  Thread*& thread = threads_[key_of(process, record.tid)];
+  const bool is_new = thread == nullptr;
+  if (is_new) {
+    Process* owner = processes_[process].process;
+    processes_by_pid_[owner->pid] = {owner, true, true};
+    const auto task = tasks_.find(key_of(static_cast<uint32_t>(owner->pid), record.tid));
+    thread = task != tasks_.end() && !task->second.has_hits
+                 ? task->second.thread
+                 : &all_threads_.emplace_back(Thread{next_index(all_threads_), owner, record.tid});
+    thread->process = owner;
   }
-  return thread;
+  rename(*thread, record.name, is_new);
+  return *thread;
+}
+
+void Catalog::rename(Thread& thread, const format::TaskName& name, bool is_news) {
+  if (!is_news && thread.name == text_of(name)) return;
+  thread.name = text_of(name);
+  sink_.on_thread(thread);
+}
+
+Catalog::Task& Catalog::task_of(const format::SwitchRecord& record) {
+  LiveProcess& live = processes_by_pid_[record.pid];
+  // A pid that is given out again is another process.
+  if (record.kind == format::SwitchKind::created && record.tid == record.pid && live.has_run) {
+    live = {};
+  }
+  live.has_run = true;
+  const bool is_new_process = live.process == nullptr;
+  if (is_new_process) {
+    live.process = &all_processes_.emplace_back(Process{next_index(all_processes_), record.pid});
+  }
+  const bool names_process = !live.has_chunks && record.tid == record.pid;
+  if (is_new_process || (names_process && live.process->name != text_of(record.name))) {
+    live.process->name = text_of(record.name);
+    sink_.on_process(*live.process);
+  }
+  Task& task = tasks_[key_of(record.pid, record.tid)];
+  const bool is_new = task.thread == nullptr;
+  if (is_new) {
+    task.thread =
+        &all_threads_.emplace_back(Thread{next_index(all_threads_), live.process, record.tid});
+  }
+  rename(*task.thread, record.name, is_new);
+  return task;
+}
+
+void Catalog::end_task(const format::SwitchRecord& record) {
+  tasks_.erase(key_of(record.pid, record.tid));
+}
+
+std::optional<Catalog::Succession> Catalog::bind_task(const Thread& thread) {
+  const auto pid = static_cast<uint32_t>(thread.process->pid);
+  Task& task = tasks_[key_of(pid, static_cast<uint32_t>(thread.tid))];
+  const Thread* before = std::exchange(task.thread, &all_threads_[thread.index]);
+  task.has_hits = true;
+  if (before == &thread || !task.cpu) return std::nullopt;
+  return Succession{before, &thread, *task.cpu};
 }
 
 void Catalog::add_definitions(uint32_t process, std::span<const std::byte> bytes) {
@@ -68,7 +124,7 @@ void Catalog::define(uint32_t process, SiteDefinition definition) {
   }
   const Key key = key_of(process, definition.id);
   const auto [entry, is_new] = sites_.try_emplace(
-      key, Site{next_index(sites_), &processes_[process].process, std::move(definition)});
+      key, Site{next_index(sites_), processes_[process].process, std::move(definition)});
   if (!is_new) return;
   const Site& site = entry->second;
   if (site.definition.kind == ProbeKind::mark &&
@@ -85,7 +141,7 @@ void Catalog::define(uint32_t process, SiteDefinition definition) {
 
 void Catalog::define(uint32_t process, CodeDefinition definition) {
   Code code = {.index = next_index(code_),
-               .process = &processes_[process].process,
+               .process = processes_[process].process,
                .name = std::move(definition.name),
                .address = definition.address,
                .bytes = std::move(definition.bytes),
@@ -102,7 +158,7 @@ void Catalog::define(uint32_t process, CodeDefinition definition) {
 void Catalog::define(uint32_t process, CodeRelease release) {
   const auto entry = code_.find(definition_key(process, release.code));
   if (entry == code_.end()) return;
-  sink_.on_code_release(entry->second, processes_[process].process, clock_.time_of(release.ticks));
+  sink_.on_code_release(entry->second, *processes_[process].process, clock_.time_of(release.ticks));
 }
 
 void Catalog::define(uint32_t /*process*/, LossReport report) {
@@ -148,7 +204,7 @@ void Catalog::finish() {
   for (const auto& [key, hits] : counts_) {
     const auto process = static_cast<uint32_t>(key >> 32);
     if (const Site* site = find_counting_site(process, static_cast<uint32_t>(key))) {
-      sink_.on_count(*site, processes_[process].process, hits);
+      sink_.on_count(*site, *processes_[process].process, hits);
     } else {
       ++health_[Stat::undefined_counters];
     }

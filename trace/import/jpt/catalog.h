@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -22,6 +24,24 @@ class Catalog {
   void add_definitions(uint32_t process, std::span<const std::byte> bytes);
   void add_counters(uint32_t process, uint32_t first_counter, std::span<const std::byte> bytes);
   const Thread& thread_of(uint32_t process, const format::ThreadRecord& record);
+
+  /// A thread as the kernel knows it. Switches name it before its hits do, if it has any.
+  struct Task {
+    Thread* thread = nullptr;
+    std::optional<uint32_t> cpu;  ///< while it is on one
+    bool has_hits = false;
+  };
+  Task& task_of(const format::SwitchRecord& record);
+  void end_task(const format::SwitchRecord& record);
+
+  struct Succession {
+    const Thread* from;
+    const Thread* to;
+    uint32_t cpu;
+  };
+  /// Makes `thread`, which has hits, the one that its task's switches are about from now on.
+  /// Returns whom it replaces on a CPU.
+  std::optional<Succession> bind_task(const Thread& thread);
 
   /// Null if its definition has not come.
   const Site* find_site(uint32_t process, uint32_t id) {
@@ -49,11 +69,19 @@ class Catalog {
   };
 
   struct ProcessState {
-    Process process;
+    Process* process = nullptr;
     uint32_t parent = 0;
     uint32_t first_id = 0;
     std::string unfinished_definition;
   };
+
+  struct LiveProcess {
+    Process* process = nullptr;
+    bool has_chunks = false;
+    bool has_run = false;
+  };
+
+  void rename(Thread& thread, const format::TaskName& name, bool is_news);
 
   void define(uint32_t process, SiteDefinition definition);
   void define(uint32_t process, CodeDefinition definition);
@@ -68,8 +96,12 @@ class Catalog {
   Sink& sink_;
   Health& health_;
   TickClock& clock_;
+  std::deque<Process> all_processes_;
+  std::deque<Thread> all_threads_;
   std::unordered_map<uint32_t, ProcessState> processes_;
-  std::unordered_map<Key, Thread> threads_;
+  std::unordered_map<Key, Thread*> threads_;
+  std::unordered_map<uint64_t, LiveProcess> processes_by_pid_;
+  std::unordered_map<Key, Task> tasks_;  ///< by pid and tid
   std::unordered_map<Key, Site> sites_;
   std::unordered_map<Key, Code> code_;
   std::unordered_map<Key, const Site*> counting_sites_;

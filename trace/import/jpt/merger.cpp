@@ -19,7 +19,12 @@ bool is_timed(RecordHeader header) { return (header.flags & format::kUntimed) ==
 }  // namespace
 
 Merger::Merger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, bool is_ring)
-    : sink_(sink), health_(health), clock_(clock), catalog_(catalog), is_ring_(is_ring) {}
+    : sink_(sink),
+      health_(health),
+      clock_(clock),
+      catalog_(catalog),
+      is_ring_(is_ring),
+      switches_(sink, health, catalog) {}
 
 void Merger::add(ChunkPtr chunk) {
   const uint64_t opened = chunk->header.opened;
@@ -28,12 +33,49 @@ void Merger::add(ChunkPtr chunk) {
   auto cursor = std::make_unique<Cursor>(Cursor{std::move(chunk), content, process});
   heap_.push_back({opened, chunks_added_++, std::move(cursor)});
   std::ranges::push_heap(heap_, std::greater());
-  merge_until(opened);
+  advance_to(opened);
+}
+
+void Merger::add_switches(ChunkPtr chunk) {
+  const uint64_t opened = chunk->header.opened;
+  switches_.add(std::move(chunk));
+  if (!is_ring_) advance_to(opened);
+}
+
+void Merger::advance_to(uint64_t opened) {
+  if (!switches_.is_in_use()) {
+    merge_until(opened);
+    return;
+  }
+  horizons_.push_back(opened);
+  while (!horizons_.empty()) {
+    const uint64_t horizon = horizons_.front();
+    const int64_t time = clock_.time_of(horizon);
+    if (switches_.awaits(time) && heap_.size() < kMaxWaitingChunks) return;
+    horizons_.pop_front();
+    merge_until(horizon);
+    // Unless a hit waits for its definition, all that is older has been merged.
+    if (heap_.empty() || heap_.front().ticks > horizon) {
+      flush();
+      switches_.deliver_until(time);
+    }
+  }
+}
+
+[[gnu::noinline]] const Thread& Merger::begin_turn(uint32_t process,
+                                                   const format::ThreadRecord& record) {
+  if (!switches_.is_in_use()) return catalog_.thread_of(process, record);
+  flush();
+  switches_.deliver_until(clock_.time_of(record.ticks));
+  const Thread& thread = catalog_.thread_of(process, record);
+  if (const auto succession = catalog_.bind_task(thread)) switches_.hand_over(*succession);
+  return thread;
 }
 
 void Merger::finish() {
   stop_waiting_for_definitions();
   merge_until(UINT64_MAX);
+  switches_.deliver_until(INT64_MAX);
 }
 
 // With run() inlined, threads that take turns at every event cost no call.
@@ -92,7 +134,7 @@ Merger::Stop Merger::run(Turn& turn, uint64_t limit) {
 
     if (header.site == format::kThreadSite) [[unlikely]] {
       if (header.size < sizeof(format::ThreadRecord)) return stop(Stop::at_broken_record);
-      cursor.thread = &catalog_.thread_of(cursor.process, load<format::ThreadRecord>(rest));
+      cursor.thread = &begin_turn(cursor.process, load<format::ThreadRecord>(rest));
       rest = rest.subspan(header.size);
       continue;
     }
@@ -144,7 +186,8 @@ void Merger::count_loss(const Cursor& cursor, Stop stop) {
 void Merger::flush() {
   if (batch_size_ == 0) return;
   health_.events += batch_size_;
-  sink_.on_hits(std::span(batch_).first(std::exchange(batch_size_, 0)));
+  const auto hits = std::span(batch_).first(std::exchange(batch_size_, 0));
+  switches_.is_in_use() ? switches_.deliver(hits) : sink_.on_hits(hits);
 }
 
 }  // namespace jitprobe::trace::jpt

@@ -3,11 +3,13 @@
 
 #include <array>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <vector>
 
 #include "trace/import/jpt/catalog.h"
 #include "trace/import/jpt/chunk.h"
+#include "trace/import/jpt/switches.h"
 
 namespace jitprobe::trace::jpt {
 
@@ -18,6 +20,9 @@ class Merger {
 
   /// No event of this chunk, or of one added later, may be older than its `opened`.
   void add(ChunkPtr chunk);
+
+  void add_switches(ChunkPtr chunk);
+  SwitchQueue& switches() { return switches_; }
 
   /// Until then, a hit of an unknown site holds up the stream.
   void stop_waiting_for_definitions() { waits_for_definitions_ = false; }
@@ -46,6 +51,8 @@ class Merger {
 
   enum class Stop : uint8_t { at_limit, at_end, at_broken_record, at_unknown_site };
 
+  void advance_to(uint64_t opened);
+  const Thread& begin_turn(uint32_t process, const format::ThreadRecord& record);
   void merge_until(uint64_t horizon);
   Stop run(Turn& turn, uint64_t limit);
   void sift_down();
@@ -60,6 +67,8 @@ class Merger {
   TickClock& clock_;
   Catalog& catalog_;
   bool is_ring_;
+  SwitchQueue switches_;
+  std::deque<uint64_t> horizons_;  ///< those that wait for switches
   bool waits_for_definitions_ = true;
   std::vector<Turn> heap_;  ///< the earliest is first
   uint64_t chunks_added_ = 0;

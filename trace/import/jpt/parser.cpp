@@ -25,7 +25,8 @@ void Parser::end_chunk() {
   if (!reader_) {
     reader_.emplace(chunk->storage().first(chunk->size), sink_);
   } else if (reader_->is_ring() && chunk->size >= sizeof chunk->header &&
-             chunk->header.kind == format::ChunkKind::events) {
+             (chunk->header.kind == format::ChunkKind::events ||
+              chunk->header.kind == format::ChunkKind::switches)) {
     reader_->note_process(chunk->header);
     ring_.push_back(std::move(chunk));
   } else {
@@ -37,7 +38,9 @@ Health Parser::finish() {
   end_chunk();
   Reader& reader = *reader_;
   reader.end_definitions();
-  std::ranges::stable_sort(ring_, {}, [](const ChunkPtr& chunk) { return chunk->header.opened; });
+  std::ranges::stable_sort(ring_, {}, [](const ChunkPtr& chunk) {
+    return std::pair(chunk->header.kind == format::ChunkKind::events, chunk->header.opened);
+  });
   for (ChunkPtr& chunk : ring_) reader.add(std::move(chunk));
   return reader.finish(file_size_);
 }

@@ -53,6 +53,7 @@ Reader::Reader(std::span<const std::byte> start, Sink& sink)
   health_.growth_error = header_->growth_error;
   health_[Stat::dropped_events] = header_->dropped_events;
   health_[Stat::dropped_definitions] = header_->dropped_definitions;
+  health_[Stat::lost_switches] = header_->lost_switches;
   health_[Stat::uncalibrated_clocks] = clock_.calibrated() ? 0 : 1;
   sink.on_start({.architecture = header_->architecture,
                  .start_time = clock_.start_time(),
@@ -63,6 +64,10 @@ Reader::Reader(std::span<const std::byte> start, Sink& sink)
 void Reader::add(ChunkPtr chunk) {
   const format::ChunkHeader& header = chunk->header;
   if (chunk->size < sizeof header) return;
+  if (header.kind == ChunkKind::switches) {
+    merger_.add_switches(std::move(chunk));
+    return;
+  }
   const uint32_t process = header.identity.process;
   const bool holds_counters = header.kind == ChunkKind::counters;
   if (header.kind <= ChunkKind::definitions && meaningful_bytes(header) == sizeof header) {
@@ -86,7 +91,9 @@ void Reader::add(ChunkPtr chunk) {
 }
 
 void Reader::note_process(const format::ChunkHeader& header) {
-  if (header.identity.process != 0) catalog_.add_process(header.identity);
+  if (header.kind == ChunkKind::events && header.identity.process != 0) {
+    catalog_.add_process(header.identity);
+  }
 }
 
 void Reader::skip_events(const format::ChunkHeader& header) {
@@ -99,6 +106,10 @@ Health Reader::finish(uint64_t file_size) {
   health_[Stat::missing_bytes] = whole_size - std::min(whole_size, file_size);
   merger_.finish();
   catalog_.finish();
+  if (is_ring()) {
+    const uint64_t ever = header_->switch_records;
+    health_[Stat::overwritten_switches] = ever - std::min(ever, merger_.switches().records_added());
+  }
   sink_.on_end(health_);
   return health_;
 }

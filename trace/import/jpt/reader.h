@@ -32,8 +32,13 @@ class Reader {
   bool is_ring() const { return header_->ring_chunks != 0; }
 
   /// Chunks go in file order, except that those of events may follow all others, and that those of
-  /// a ring's events are sorted by `opened`.
+  /// a ring's events are sorted by `opened`, and follow its switches, which are sorted likewise.
   void add(ChunkPtr chunk);
+
+  /// Takes the place of add() for all chunks of switches. Call it before any events are added.
+  void fetch_switches_from(SwitchQueue::Source source) {
+    merger_.switches().fetch_from(std::move(source));
+  }
 
   /// For each of a ring's chunks of events, before any is added. A process may have no other kind
   /// of chunk, and its children's events, which need it to find their sites, may be older.
