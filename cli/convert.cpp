@@ -1,4 +1,5 @@
 // jitprobe convert
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -32,10 +33,23 @@ class PrivateFile : public OutputFile {
     if (path != "-" && std::filesystem::is_regular_file(path)) fchmod(fd(), kMode);
   }
 
+  /// The disk starts on each part while the next is made, so that commit() has little to wait for.
+  void write_ahead(std::string_view bytes) {
+    write(bytes);
+    size_ += static_cast<off_t>(bytes.size());
+    if (size_ - started_ < kPartSize) return;
+    sync_file_range(fd(), started_, 0, SYNC_FILE_RANGE_WRITE);
+    started_ = size_;
+  }
+
   bool is_terminal() const { return isatty(fd()) != 0; }
 
  private:
   static constexpr mode_t kMode = 0600;
+  static constexpr off_t kPartSize = off_t{8} << 20;
+
+  off_t size_ = 0;
+  off_t started_ = 0;
 };
 
 std::string lower_case(std::string text) {
@@ -71,7 +85,7 @@ int convert(const Settings& settings) {
     throw UsageError("Perfetto's format is binary; give -o a file, or use --to json");
   }
   const auto exporter = trace::make_exporter(
-      format, [&](std::string_view bytes) { output.write(bytes); }, {span.since, span.until});
+      format, [&](std::string_view bytes) { output.write_ahead(bytes); }, {span.since, span.until});
   const trace::Health health = read_with_progress(settings.input, *exporter);
   output.commit();
   show_warnings(health);
