@@ -12,4 +12,4 @@ add_dependencies(sched_test jitprobe_cli sched_workload)
 target_compile_definitions(sched_test PRIVATE
   JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>"
   WORKLOAD="$<TARGET_FILE:sched_workload>"
-  LIBRARY="$<TARGET_SONAME_FILE:jitprobe>")
+  LIBRARY_DIR="$<TARGET_FILE_DIR:jitprobe>")
