@@ -106,10 +106,11 @@ TEST_F(RecordSched, AgreesWithGetrusage) {
 TEST_F(RecordSched, NeedsNoPrivileges) {
   if (getuid() != 0) GTEST_SKIP() << "the other tests already run without privileges";
   // The build folder may be closed to other users.
-  expect_the_kernels_counts(shell("cp \"$0\" " WORKLOAD " " LIBRARY
-                                  " . && chmod 777 . && LD_LIBRARY_PATH=$PWD "
+  expect_the_kernels_counts(shell("mkdir bin && cp \"$0\" " WORKLOAD " bin && cp -r " LIBRARY_DIR
+                                  " lib && "
+                                  "chmod -R a+rwX . && LD_LIBRARY_PATH=$PWD/lib "
                                   "setpriv --reuid 65534 --regid 65534 --clear-groups "
-                                  "./jitprobe record --sched -- ./sched_workload 2000"));
+                                  "bin/jitprobe record --sched -- bin/sched_workload 2000"));
 }
 
 TEST_F(RecordSched, ARingKeepsTheLatestAndCountsTheRest) {
