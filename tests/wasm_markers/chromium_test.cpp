@@ -57,7 +57,25 @@ class Chromium : public testing::Test {
   TempDir dir;
 };
 
-TEST_F(Chromium, CountsExactlyHoweverAModuleIsCompiledAndCalled) {
+/// The build that the agent's signatures were taken from must be recorded. Another may be refused.
+class KnownChromium : public Chromium {
+ protected:
+  void SetUp() override {
+    Chromium::SetUp();
+    const std::string version = run({"chromium", "--version"}).out;
+    if (version.starts_with("Chromium 156.0.8078.159 ")) return;
+
+    const CommandResult result =
+        record(R"((await load("m.wasm")).MARK(); document.title = "ran";)");
+    ASSERT_EQ(result.out, "ran") << result.err;
+    if (!trace().events.empty()) return;
+    ASSERT_THAT(result.err, HasSubstr("wasm marks are not recorded in"));
+    ASSERT_THAT(trace().warnings, Contains(HasSubstr("wasm marks are not recorded in")));
+    GTEST_SKIP() << "chromium_engine.cpp needs new signatures for " << version;
+  }
+};
+
+TEST_F(KnownChromium, CountsExactlyHoweverAModuleIsCompiledAndCalled) {
   make_module("async.wasm", "ASYNC=1");
   make_module("stream.wasm", "STREAM=2");
   const CommandResult result = record(R"(
@@ -73,7 +91,7 @@ TEST_F(Chromium, CountsExactlyHoweverAModuleIsCompiledAndCalled) {
   EXPECT_EQ(counts(trace()), (Counts{{"MARK", 400'000}, {"ASYNC", 1}, {"STREAM", 300'001}}));
 }
 
-TEST_F(Chromium, CountsExactlyInWorkersThatShareAModule) {
+TEST_F(KnownChromium, CountsExactlyInWorkersThatShareAModule) {
   write_bytes(dir / "worker.js", std::string(kPrelude) + R"(
     onmessage = ({ data }) => { repeat(200000, exportsOf(data).MARK); postMessage(0); };)");
   const CommandResult result = record(R"(
@@ -92,7 +110,7 @@ TEST_F(Chromium, CountsExactlyInWorkersThatShareAModule) {
   EXPECT_EQ(threads.size(), 4);
 }
 
-TEST_F(Chromium, KeepsAMarkThatItsOwnModuleWouldInline) {
+TEST_F(KnownChromium, KeepsAMarkThatItsOwnModuleWouldInline) {
   const CommandResult result = record(
       R"(
     const name = new TextEncoder().encode("metadata.code.trace_inst");
@@ -106,7 +124,7 @@ TEST_F(Chromium, KeepsAMarkThatItsOwnModuleWouldInline) {
   EXPECT_EQ(counts(trace()), (Counts{{"", 5000}}));
 }
 
-TEST_F(Chromium, KeepsTheUsersFlagsAndOptimizesTheApplication) {
+TEST_F(KnownChromium, KeepsTheUsersFlagsAndOptimizesTheApplication) {
   const CommandResult result =
       record(R"(
     const { MARK } = await load("m.wasm");
@@ -124,7 +142,7 @@ TEST_F(Chromium, KeepsTheUsersFlagsAndOptimizesTheApplication) {
   EXPECT_EQ(counts(trace()), (Counts{{"MARK", 5000}}));
 }
 
-TEST_F(Chromium, SaysWhenTheUsersFlagsUndoOurs) {
+TEST_F(KnownChromium, SaysWhenTheUsersFlagsUndoOurs) {
   const CommandResult result =
       record(R"((await load("m.wasm")).MARK();)",
              {"chromium", "--no-sandbox", "--js-flags=--no-wasm-lazy-compilation"});
