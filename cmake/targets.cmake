@@ -31,15 +31,18 @@ endfunction()
 find_program(JITPROBE_ESBUILD esbuild REQUIRED)
 
 # jitprobe_script(TARGET SOURCE OUTPUT) bundles TypeScript into one CommonJS file for Node.js 18 or
-# later. It may import the npm package, as "jitprobe". This needs neither npm nor Node.js.
+# later. It may import the npm package, as "jitprobe", and files in its own folder. This needs
+# neither npm nor Node.js.
 function(jitprobe_script target source output)
   set(package ${PROJECT_SOURCE_DIR}/js/src)
   file(GLOB_RECURSE package_sources CONFIGURE_DEPENDS ${package}/*.ts)
+  cmake_path(GET source PARENT_PATH folder)
+  file(GLOB neighbours CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/*.ts)
   add_custom_command(OUTPUT ${output}
     COMMAND ${JITPROBE_ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/${source} --bundle --platform=node
             --target=node18 --log-level=warning --alias:jitprobe=${package}/index.ts
             --outfile=${output}
-    DEPENDS ${source} ${package_sources}
+    DEPENDS ${source} ${neighbours} ${package_sources}
     VERBATIM)
   add_custom_target(${target} ALL DEPENDS ${output})
 endfunction()

@@ -54,7 +54,11 @@ inline constexpr uint32_t kVersion = 1;
 /// Also the size of the file's header, so chunk i starts at (i + 1) * kChunkSize.
 inline constexpr uint32_t kChunkSize = 64 * 1024;
 
-enum class Architecture : uint16_t { x86_64 = 1, aarch64 = 2 };
+enum class Architecture : uint16_t {
+  unknown = 0,  ///< the portable recorder can't tell
+  x86_64 = 1,
+  aarch64 = 2,
+};
 
 enum class Clock : uint16_t {
   counter = 1,    ///< the CPU's own
