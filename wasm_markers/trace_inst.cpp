@@ -16,14 +16,11 @@ void append_mark(std::vector<uint8_t>& out, const Mark& mark) {
   for (uint32_t i = 0; i < kIdSize; ++i) out.push_back(static_cast<uint8_t>(mark.id >> (8 * i)));
 }
 
+/// V8 takes an id of any size. Its shifts wrap around, so further bytes fall on the first four.
 uint32_t read_id(Reader& content) {
-  const size_t start = content.offset();
   const Bytes bytes = content.sized().rest();
-  if (bytes.size() > kIdSize) {
-    throw Exception(fmt::format("the id at offset {:#x} has more than 32 bits", start));
-  }
   uint32_t id = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) id |= uint32_t{bytes[i]} << (8 * i);
+  for (size_t i = 0; i < bytes.size(); ++i) id |= uint32_t{bytes[i]} << (8 * (i % kIdSize));
   return id;
 }
 

@@ -9,6 +9,12 @@ import type { TraceFunction } from "./realm.js";
 
 type Api = typeof WebAssembly;
 
+/** A realm's WebAssembly as it was at first. The program may replace or override any part of it. */
+interface Engine extends Pick<Api, "Table" | "Global"> {
+  api: Api;
+  exportsOf: (instance: object) => WebAssembly.Exports;
+}
+
 const MARKS = "jitprobe.marks";
 const MISSED = "jitprobe.missed";
 const CONNECTED = Symbol.for("jitprobe.connected");
@@ -79,9 +85,14 @@ function makeHostMarks(): HostMarks {
   return { call, return: returned, throw: thrown } as HostMarks;
 }
 
-function connectInstance(api: Api, instance: WebAssembly.Instance, module: WebAssembly.Module): void {
-  const { [MARKS]: table, [MISSED]: missed, ...own } = instance.exports;
-  if (!(table instanceof api.Table && missed instanceof api.Global)) {
+function connectInstance(
+  { api, Table, Global, exportsOf }: Engine,
+  instance: object,
+  module: WebAssembly.Module,
+  importedTables: object[],
+): void {
+  const { [MARKS]: table, [MISSED]: missed, ...own } = exportsOf(instance);
+  if (!(table instanceof Table && missed instanceof Global)) {
     Object.values(own).forEach(keepAsItIs);
     return;
   }
@@ -99,8 +110,9 @@ function connectInstance(api: Api, instance: WebAssembly.Instance, module: WebAs
   const exports = Object.create(null) as Record<string, unknown>;
   for (const [name, value] of Object.entries(own)) {
     exports[name] = standIn(value, hostMarks);
-    if (value instanceof api.Table) connectedTables.add(value);
+    if (value instanceof Table) connectedTables.add(value);
   }
+  for (const imported of importedTables) connectedTables.add(imported);
   exportsOfInstance.set(instance, Object.freeze(exports) as WebAssembly.Exports);
   if (missed.value !== 0) {
     reportLoss(LOST_AT_START, `${missed.value} mark(s) in a module's start function are missing`);
@@ -108,21 +120,12 @@ function connectInstance(api: Api, instance: WebAssembly.Instance, module: WebAs
 }
 
 /** The arguments of an instantiation, for the engine. `tables` gets the tables that it imports. */
-function forEngine(api: Api, args: unknown[], tables: object[]): unknown[] {
+function forEngine(engine: Engine, args: unknown[], tables: object[]): unknown[] {
   const pass = (value: unknown): unknown => {
-    if (value instanceof api.Table) tables.push(value);
+    if (value instanceof engine.Table) tables.push(value);
     return original(value);
   };
   return args.map((value, i) => (i === 1 ? withOriginals(value, pass) : value));
-}
-
-function instantiated(api: Api, result: unknown, source: unknown, tables: object[]): void {
-  const { instance, module } =
-    result instanceof api.Instance
-      ? { instance: result, module: source as WebAssembly.Module }
-      : (result as WebAssembly.WebAssemblyInstantiatedSource);
-  connectInstance(api, instance, module);
-  if (exportsOfInstance.has(instance)) for (const table of tables) connectedTables.add(table);
 }
 
 /** From now on, connects each instrumented module that is instantiated through `webAssembly`. */
@@ -132,24 +135,37 @@ export function connect(webAssembly = (globalThis as { WebAssembly?: object }).W
   if (!api || CONNECTED in api) return;
   Object.defineProperty(api, CONNECTED, { value: true });
 
-  interceptAccessor(api.Instance.prototype, "exports", "get", {
+  const { Instance, Table, Global } = api;
+  const accessors = Object.getOwnPropertyDescriptor(Instance.prototype, "exports") as {
+    get: (this: object) => WebAssembly.Exports;
+  };
+  const engine: Engine = { api, Table, Global, exportsOf: (instance) => accessors.get.call(instance) };
+
+  interceptAccessor(Instance.prototype, "exports", "get", {
     apply: (get, instance: object) => exportsOfInstance.get(instance) ?? get.call(instance),
   });
   intercept(api, "Instance", {
     construct(target, args: unknown[], newTarget) {
       const tables: object[] = [];
-      const instance = Reflect.construct(target, forEngine(api, args, tables), newTarget) as object;
-      instantiated(api, instance, args[0], tables);
+      const instance = Reflect.construct(target, forEngine(engine, args, tables), newTarget) as object;
+      connectInstance(engine, instance, args[0] as WebAssembly.Module, tables);
       return instance;
     },
   });
   for (const name of ["instantiate", "instantiateStreaming"]) {
     intercept(api, name, {
-      async apply(target, self, args: unknown[]) {
+      // Not async, so that the promise is one of the caller's realm.
+      apply(target, self, args: unknown[]) {
         const tables: object[] = [];
-        const result = await target.apply(self, forEngine(api, args, tables));
-        instantiated(api, result, args[0], tables);
-        return result;
+        const promise = target.apply(self, forEngine(engine, args, tables)) as Promise<object>;
+        return promise.then((result) => {
+          const { instance, module } =
+            result instanceof Instance
+              ? { instance: result, module: args[0] as WebAssembly.Module }
+              : (result as WebAssembly.WebAssemblyInstantiatedSource);
+          connectInstance(engine, instance, module, tables);
+          return result;
+        });
       },
     });
   }

@@ -129,17 +129,69 @@ test("each way to instantiate is connected", () => {
     const vm = require("vm");
     const call = "new WebAssembly.Instance(workerData).exports.f()";
     vm.runInContext(call, vm.createContext({ workerData: module }));
+    vm.runInNewContext(call, { workerData: module });
     const worker = "const { workerData } = require('worker_threads');" + call;
     new (require("worker_threads").Worker)(worker, { eval: true, workerData: module });
   })();`;
-  assert.equal(recorded(script), Array(5).fill("enter f; exit f").join("; "));
+  assert.equal(recorded(script), Array(6).fill("enter f; exit f").join("; "));
 });
 
-test("marks in a start function are reported as missing", () => {
-  assemble("(func $f) (start $f)");
+test("a start function is left out, and marks in its callees are reported as missing", () => {
+  assemble(`(func $start) (func $f (export "f")) (start $start)`);
+  assert.match(instrument(), /left the start function unmarked/);
+  assert.equal(recorded("load().f();"), "enter f; exit f");
+  assert.equal(run(command, "print", "trace.jpt").stderr, "");
+
+  assemble("(func $start (call $f)) (func $f) (start $start)");
   instrument();
   recorded("load();");
   assert.match(run(command, "print", "trace.jpt").stderr, /events are missing: .*start function/);
+});
+
+test("a program may subclass and replace the engine's classes", () => {
+  assemble(`(func $f (export "f"))`);
+  instrument();
+  const script = `
+    const { Instance, Module } = WebAssembly;
+    class Own extends Instance {
+      #calls = 0;
+      get exports() { return this.#calls++, super.exports; }
+    }
+    new Own(new Module(bytes)).exports.f();
+    WebAssembly.Instance = function (...args) { return new Instance(...args); };
+    load().f();
+    const inContext = "WebAssembly.instantiate(bytes) instanceof Promise";
+    assert.ok(require("vm").runInNewContext(inContext, { bytes }));`;
+  assert.equal(recorded(script), "enter f; exit f; enter f; exit f");
+});
+
+/** Puts a section of one annotation, in the first function, at the front of in.wasm. */
+function annotate(name, offset, ...bytes) {
+  const content = [name.length, ...Buffer.from(name), 1, 0, 1, offset, bytes.length, ...bytes];
+  const module = read("in.wasm");
+  const at = module.indexOf(Buffer.of(0x0a), module.indexOf("f"));
+  const section = Buffer.of(0, content.length, ...content);
+  write("in.wasm", Buffer.concat([module.subarray(0, at), section, module.subarray(at)]));
+}
+
+test("a branch hint stays on its branch", () => {
+  assemble(`(func $f (export "f") (block (br_if 0 (i32.const 55))))`);
+  annotate("metadata.code.branch_hint", 5, 1);
+  instrument();
+  const bytes = read("out.wasm");
+  const [hints] = WebAssembly.Module.customSections(new WebAssembly.Module(bytes), "metadata.code.branch_hint");
+  const { stdout } = run("wasm-objdump", "-d", "out.wasm");
+  const body = parseInt(/(\w+) func\[0\]/.exec(stdout)[1], 16);
+  const branch = parseInt(/(\w+): 0d 00 /.exec(stdout)[1], 16);
+  assert.deepEqual([...new Uint8Array(hints)], [1, 0, 1, branch - body, 1, 1]);
+});
+
+test("an id of more than four bytes is read as V8 reads it", () => {
+  assemble(`(func $f (export "f") nop)`);
+  annotate("metadata.code.trace_inst", 1, 1, 2, 0, 0, 0x10, 0, 0, 0);
+  write("out.wasm", read("in.wasm"));
+  assert.equal(recorded("load().f();"), "mark 0x211 f");
+  assert.match(run(command, "wasm", "inspect", "out.wasm").stdout, /nop +0x211\b/);
 });
 
 const counting = `(import "js" "unused" (func))

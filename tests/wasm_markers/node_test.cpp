@@ -267,6 +267,20 @@ TEST_P(Node, SaysWhenItCannotRecordAndRunsTheProgram) {
   }
 }
 
+TEST_P(Node, RunsAScriptThatStartsTheOldPermissionModel) {
+  if (GetParam() != 20) GTEST_SKIP() << "only Node.js 20 refuses to read the agent";
+  write_bytes(dir / "app.js", "console.log('ran');");
+  const std::string line = "node --experimental-permission --allow-fs-read=$PWD/app.js app.js";
+  write_bytes(dir / "run.sh", line);
+  write_bytes(dir / "run.js",
+              "require('child_process').spawn('" + line + "', { shell: true, stdio: 'inherit' });");
+  for (const auto& [program, script] : {std::pair{"sh", "run.sh"}, {"node", "run.js"}}) {
+    const CommandResult result = record({program, script});
+    EXPECT_EQ(result.out, "ran\n") << result.err;
+    EXPECT_THAT(trace().warnings, Contains(HasSubstr("--experimental-permission")));
+  }
+}
+
 TEST_P(Node, RecordsUnderAPermissionModelThatAllowsAddons) {
   if (GetParam() == 20) GTEST_SKIP() << "Node.js 20 has no --permission";
   write_app("load(bytes).HOT();");

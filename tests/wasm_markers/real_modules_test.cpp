@@ -104,8 +104,7 @@ TEST_F(RealModules, SqliteGivesTheSameResults) {
   const Arguments marked = queries(instrument(original, "calls"));
   EXPECT_EQ(results_of(marked), expected);
   EXPECT_EQ(results_of(recorded(marked)), expected);
-  // Its start function runs before the table can be filled, and nothing else is missing.
-  EXPECT_THAT(expect_whole_slices(10'000), testing::MatchesRegex("[^\n]*start function[^\n]*\n"));
+  EXPECT_EQ(expect_whole_slices(10'000), "");
 }
 
 TEST_F(RealModules, ResvgDrawsTheSamePicture) {

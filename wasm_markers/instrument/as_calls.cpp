@@ -82,6 +82,11 @@ class CallWriter {
       throw Exception(fmt::format("{} marks are more than a table holds; choose fewer functions",
                                   plan_.markers.size()));
     }
+    if (plan_.skips_start) {
+      writer_.say(
+          "left the start function unmarked, since it runs before calls can be connected; "
+          "--as metadata marks it");
+    }
     write_code();
     declare_table();
     writer_.extend(SectionId::types, static_cast<uint32_t>(1 + block_types_.size()), new_types_);

@@ -41,9 +41,7 @@ class Planner {
   }
 
   Plan plan() && {
-    for (const std::string& pattern : options_.functions) {
-      for (const uint32_t function : select_functions(module_, pattern)) is_slice_[function] = true;
-    }
+    for (const std::string& pattern : options_.functions) add_slices(pattern);
     for (const MarkAt& mark : options_.at) add_request(mark);
     // Functions without marks are walked too: they may be malformed, or catch exceptions.
     for (uint32_t i = module_.imported_functions; i < module_.functions.size(); ++i) walk(i);
@@ -61,6 +59,25 @@ class Planner {
   uint32_t add_marker(std::string name, uint32_t id = 0) {
     plan_.markers.push_back({id, std::move(name)});
     return static_cast<uint32_t>(plan_.markers.size() - 1);
+  }
+
+  void add_slices(const std::string& pattern) {
+    const std::vector<uint32_t> functions = select_functions(module_, pattern);
+    for (const uint32_t function : functions) {
+      if (functions.size() > 1 && runs_before_connector(function)) {
+        plan_.skips_start = !is_slice_[function];
+      } else {
+        is_slice_[function] = true;
+        if (function == module_.start) plan_.skips_start = false;
+      }
+    }
+  }
+
+  bool runs_before_connector(uint32_t function) const {
+    return options_.form == MarkForm::calls && function == module_.start &&
+           std::ranges::none_of(module_.exports, [&](const Export& entry) {
+             return entry.kind == ExternalKind::function && entry.index == function;
+           });
   }
 
   void add_request(const MarkAt& mark) {

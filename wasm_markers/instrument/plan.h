@@ -37,6 +37,8 @@ struct Plan {
   Catching catching = Catching::none;
   /// In `markers`, if the marks are calls and the module catches exceptions.
   uint32_t unwind_marker = 0;
+  /// A glob matched the start function, which was left out.
+  bool skips_start = false;
 };
 
 Plan make_plan(const Module& module, const InstrumentOptions& options);

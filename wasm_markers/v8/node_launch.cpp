@@ -12,8 +12,24 @@
 #include <sstream>
 
 namespace jitprobe::v8 {
+namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::streamsize kMaxScriptBytes = 1 << 16;
+
+/// Empty unless `path` names a shell script.
+std::string shell_script_at(const fs::path& path) {
+  std::error_code absent;
+  if (!fs::is_regular_file(path, absent)) return {};
+  std::ifstream file(path);
+  std::string text(kMaxScriptBytes, '\0');
+  text.resize(file.read(text.data(), kMaxScriptBytes).gcount());
+  const bool names_shell = text.starts_with("#!") && text.find("sh") < text.find('\n');
+  return names_shell || path.extension() == ".sh" ? text : "";
+}
+
+}  // namespace
 
 std::vector<pid_t> self_and_descendants() {
   std::vector<pid_t> pids = {getpid()};
@@ -47,7 +63,10 @@ bool forbids_agent(const std::vector<std::string>& command) {
     return word.find("--experimental-permission") != std::string_view::npos;
   };
   const char* options = std::getenv("NODE_OPTIONS");
-  return std::ranges::any_of(command, forbids) || (options != nullptr && forbids(options));
+  if (options != nullptr && forbids(options)) return true;
+  return std::ranges::any_of(command, [&](const std::string& word) {
+    return forbids(word) || forbids(shell_script_at(word));
+  });
 }
 
 }  // namespace jitprobe::v8

@@ -16,8 +16,8 @@ inline constexpr std::string_view kPreload = "lib/jitprobe/node_preload.cjs";
 /// agent first. Other programs take no notice. Throws if the agent is missing.
 void add_agent_to_environment();
 
-/// Whether `command` or NODE_OPTIONS starts the permission model of Node.js 20, which ends a
-/// process that may not read the agent.
+/// Whether `command`, a shell script that it names or NODE_OPTIONS starts the permission model of
+/// Node.js 20, which ends a process that may not read the agent.
 bool forbids_agent(const std::vector<std::string>& command);
 
 std::vector<pid_t> self_and_descendants();

@@ -1,10 +1,12 @@
 // Node.js runs this before the program, through NODE_OPTIONS. Were the addon named there itself,
 // a Node.js that can't load it (with --no-addons, say) would not run the program at all.
+import { ChildProcess } from "node:child_process";
 import vm from "node:vm";
 import { isMainThread } from "node:worker_threads";
 
 import { connect } from "jitprobe";
 
+import { intercept } from "../../js/src/connect_calls.js";
 import { realm } from "../../js/src/realm.js";
 import type { Realm } from "../../js/src/realm.js";
 
@@ -38,16 +40,47 @@ if (typeof WebAssembly === "object") {
   }
 }
 
+const connectedContexts = new WeakSet();
+const prototype = vm.Script.prototype;
+const runInContext = Reflect.get(prototype, "runInContext");
+
+/** Test runners load the program into a context, which has a WebAssembly of its own. */
+function connectContext(context: vm.Context): void {
+  if (connectedContexts.has(context)) return;
+  try {
+    connectedContexts.add(context);
+    const api: unknown = runInContext.call(new vm.Script("this.WebAssembly"), context);
+    if (api) connect(api);
+  } catch {
+    // It is no context, or has something else under that name.
+  }
+}
+
 connect();
-// Test runners load the program into a context, which has a WebAssembly of its own.
-vm.createContext = new Proxy(vm.createContext, {
-  apply(create, _, args: unknown[]) {
-    const context = Reflect.apply(create, vm, args) as vm.Context;
-    try {
-      connect(vm.runInContext("this.WebAssembly", context) as typeof WebAssembly | undefined);
-    } catch {
-      // The sandbox hides it, or has something else under that name.
-    }
+intercept(vm, "createContext", {
+  apply(create, self, args: unknown[]) {
+    const context = create.apply(self, args) as vm.Context;
+    connectContext(context);
     return context;
+  },
+});
+// runInNewContext makes its context without the function above, and then comes here.
+intercept(prototype, "runInContext", {
+  apply(run, self, args: unknown[]) {
+    connectContext(args[0] as vm.Context);
+    return run.apply(self, args);
+  },
+});
+
+// Node.js 20's permission model ends a process that may not read this file. npm starts scripts here.
+intercept(ChildProcess.prototype, "spawn", {
+  apply(spawn, self, args: unknown[]) {
+    const options = args[0] as { args?: unknown; envPairs?: string[] } | undefined;
+    if (options?.envPairs && String(options.args).includes("--experimental-permission")) {
+      const option = `--require ${JSON.stringify(__filename)}`;
+      options.envPairs = options.envPairs.map((pair) => pair.replace(option, ""));
+      tellRecorder();
+    }
+    return spawn.apply(self, args);
   },
 });

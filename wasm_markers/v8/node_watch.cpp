@@ -87,8 +87,10 @@ void NodeWatch::poll() {
   if (!told_of_options_) look_for_replaced_options();
   if (node_without_addon != 0 && !std::exchange(told_of_addon_, true)) {
     report_loss_from_outside(fmt::format(
-        "wasm marks are not recorded in Node.js process {}, which could not load jitprobe's "
-        "addon; leave out --no-addons, and add --allow-addons to --permission",
+        "wasm marks are not recorded in Node.js process {} or its child, which could not load "
+        "jitprobe's addon; leave out --no-addons and --experimental-permission, and add "
+        "--allow-addons to "
+        "--permission",
         node_without_addon.load()));
   }
 }
