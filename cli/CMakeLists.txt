@@ -7,15 +7,19 @@ add_executable(jitprobe_cli
   convert.cpp
   main.cpp
   print.cpp
+  query.cpp
+  query_session.cpp
   record.cpp
   record_summary.cpp
+  result_writer.cpp
+  sql_shell.cpp
   wasm_inspect.cpp
   wasm_instrument.cpp
   wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime jitprobe_switch_recorder)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export jitprobe_trace_sql)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 
 find_package(CLI11 REQUIRED)

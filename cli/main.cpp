@@ -21,6 +21,7 @@ Command all_commands() {
           .subcommands = {
               record_command(),
               print_command(),
+              query_command(),
               convert_command(),
               {.name = "wasm",
                .summary = "Work with WebAssembly marks",

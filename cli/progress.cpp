@@ -29,14 +29,22 @@ Progress::~Progress() {
   if (shown_) std::fputs(kEraseLine, stderr);
 }
 
+bool Progress::is_due() const { return on_terminal_ && steady_clock::now() >= next_; }
+
 void Progress::update(uint64_t done, std::optional<uint64_t> total) {
-  if (!on_terminal_ || steady_clock::now() < next_) return;
+  if (!is_due()) return;
+  show(total > 0U
+           ? fmt::format("{}% of {}", std::min(done, *total) * 100 / *total, size_text(*total))
+           : size_text(done));
+}
+
+void Progress::tick() {
+  if (is_due()) show(fmt::format("for {} s", (steady_clock::now() - start_) / 1s));
+}
+
+void Progress::show(const std::string& amount) {
   next_ = steady_clock::now() + 100ms;
   shown_ = true;
-  const std::string amount =
-      total > 0U
-          ? fmt::format("{}% of {}", std::min(done, *total) * 100 / *total, size_text(*total))
-          : size_text(done);
   std::fputs(fmt::format("{}jitprobe: {} {}", kEraseLine, activity_, amount).c_str(), stderr);
 }
 

@@ -21,9 +21,15 @@ class Progress {
 
   /// Both are bytes. It costs a look at the clock.
   void update(uint64_t done, std::optional<uint64_t> total);
+  /// For work of unknown size: shows how long it has taken.
+  void tick();
 
  private:
+  bool is_due() const;
+  void show(const std::string& amount);
+
   std::string activity_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::chrono::steady_clock::time_point next_;
   bool on_terminal_;
   bool shown_ = false;

@@ -22,6 +22,7 @@ endfunction()
 
 jitprobe_install_library(jitprobe "Probes for generated code")
 jitprobe_install_library(jitprobe_wasm "WebAssembly modules with trace marks")
+jitprobe_install_library(jitprobe_trace_processor "SQL over traces")
 
 file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(jitprobe_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_command})

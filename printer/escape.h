@@ -12,6 +12,9 @@ void append_escaped(std::string& out, std::string_view text);
 /// The same between double quotes, with quotes and backslashes escaped too.
 void append_quoted(std::string& out, std::string_view text);
 
+/// A JSON string that is harmless in a terminal too. Invalid UTF-8 becomes U+FFFD.
+void append_json_string(std::string& out, std::string_view text);
+
 inline std::string escaped(std::string_view text) {
   std::string out;
   append_escaped(out, text);

@@ -2,6 +2,7 @@
 jitprobe_part(trace
   SOURCES
     export/hit_text.cpp
+    import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
     import/jpt/merger.cpp
@@ -12,6 +13,35 @@ jitprobe_part(trace
     model/scheduling.cpp
     model/slices.cpp
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
+
+find_package(SQLite3 3.38 REQUIRED)
+jitprobe_part(trace_sql
+  SOURCES
+    metatrace.cpp
+    metrics/metrics.cpp
+    processor.cpp
+    sql/argument_store.cpp
+    sql/database.cpp
+    sql/int_column.cpp
+    sql/probe_store.cpp
+    sql/query_plan.cpp
+    sql/row_search.cpp
+    sql/sched_store.cpp
+    sql/slice_store.cpp
+    sql/stats_store.cpp
+    sql/storage.cpp
+    sql/table.cpp
+    sql/task_store.cpp
+    sql/value_store.cpp
+    sql/virtual_table.cpp
+  USES jitprobe_trace SQLite::SQLite3)
+
+add_library(jitprobe_trace_processor SHARED trace_processor.cpp)
+add_library(jitprobe::trace ALIAS jitprobe_trace_processor)
+target_include_directories(jitprobe_trace_processor
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(jitprobe_trace_processor PRIVATE jitprobe_trace_sql)
+set_target_properties(jitprobe_trace_processor PROPERTIES EXPORT_NAME trace)
 
 jitprobe_part(trace_io SOURCES io/read_file.cpp USES jitprobe_trace)
 

@@ -261,7 +261,7 @@ TEST(ReaderProperties, AnyDamageGivesOrderedEventsOrARefusal) {
         ASSERT_GE(event.values.size(), event.site->value_bytes) << seed;
       }
       ++read;
-    } catch (const trace::jpt::Refusal&) {
+    } catch (const trace::Refusal&) {
       continue;
     }
   }

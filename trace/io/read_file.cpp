@@ -13,7 +13,8 @@
 #include <vector>
 
 #include "printer/escape.h"
-#include "trace/import/jpt/parser.h"
+#include "trace/import/importer.h"
+#include "trace/import/jpt/reader.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -77,10 +78,12 @@ class Input {
 };
 
 Health read_stream(const Input& input, Sink& sink) {
-  jpt::Parser parser(sink);
+  const std::unique_ptr<Importer> importer = make_importer(sink);
   std::vector<std::byte> buffer(kChunkSize);
-  while (const uint32_t size = input.read_next(buffer)) parser.parse(std::span(buffer).first(size));
-  return parser.finish();
+  while (const uint32_t size = input.read_next(buffer)) {
+    importer->parse(std::span(buffer).first(size));
+  }
+  return importer->finish();
 }
 
 void for_each_chunk(const Input& input, uint64_t file_size, auto visit) {
@@ -161,13 +164,20 @@ Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hi
   return reader.finish(input.size().value_or(file_size));
 }
 
+bool is_own_format(const Input& input) {
+  std::array<char, format::kMagic.size()> magic{};
+  input.read_at(0, std::as_writable_bytes(std::span<char>(magic)));
+  return magic == format::kMagic;
+}
+
 Health read_path(const std::filesystem::path& path, Sink& sink, Hits hits,
                  const OnProgress& on_progress) {
   const Input input(path, on_progress);
   try {
     const std::optional<uint64_t> size = input.size();
-    return size ? read_seekable(input, *size, sink, hits) : read_stream(input, sink);
-  } catch (const jpt::Refusal& refusal) {
+    return size && is_own_format(input) ? read_seekable(input, *size, sink, hits)
+                                        : read_stream(input, sink);
+  } catch (const Refusal& refusal) {
     input.fail(refusal.what());
   }
 }

@@ -13,12 +13,12 @@ namespace jitprobe::trace::jpt {
 
 /// Memory does not grow with a trace's events, but a ring is held until its end. Both calls throw
 /// if the bytes are not a trace that this version reads.
-class Parser {
+class Parser : public Importer {
  public:
   explicit Parser(Sink& sink) : sink_(sink) {}
 
-  void parse(std::span<const std::byte> bytes);
-  Health finish();
+  void parse(std::span<const std::byte> bytes) override;
+  Health finish() override;
 
  private:
   void end_chunk();

@@ -7,18 +7,13 @@
 #include <memory>
 #include <span>
 
+#include "trace/import/importer.h"
 #include "trace/import/jpt/catalog.h"
 #include "trace/import/jpt/chunk.h"
 #include "trace/import/jpt/clock.h"
 #include "trace/import/jpt/merger.h"
 
 namespace jitprobe::trace::jpt {
-
-/// The bytes are not a trace that this version reads. The message does not say where they are from.
-class Refusal : public Exception {
- public:
-  using Exception::Exception;
-};
 
 /// Throws if these first bytes of a file, however few, are not those of a trace.
 void check_magic(std::span<const std::byte> start);
