@@ -1,1 +1,6 @@
 jitprobe_part(printer SOURCES escape.cpp values.cpp USES jitprobe_definitions fmt::fmt)
+
+# Apart, so that the library that a JIT links needs no Capstone.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+jitprobe_part(listing SOURCES listing.cpp USES fmt::fmt PkgConfig::capstone)

@@ -55,3 +55,13 @@ jitprobe_part(trace_export
     export/window.cpp
     export/writers.cpp
   USES jitprobe_trace)
+
+jitprobe_part(analysis
+  SOURCES
+    analysis/durations.cpp
+    analysis/folded_stacks.cpp
+    analysis/paths.cpp
+    analysis/profile.cpp
+    analysis/slice_times.cpp
+    analysis/values.cpp
+  USES jitprobe_trace)

@@ -1,0 +1,88 @@
+#include "trace/analysis/folded_stacks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "printer/escape.h"
+
+namespace jitprobe::trace {
+namespace {
+
+/// The format has no way to quote its separator.
+std::string frame(std::string_view name) {
+  std::string text = name.empty() ? "(unnamed)" : escaped(name);
+  std::ranges::replace(text, ';', ':');
+  return text;
+}
+
+void fold_slices(const SliceTimes& slices, const std::function<void(std::string_view)>& write) {
+  std::vector<std::string> frames;
+  for (const SliceTotals& totals : slices.by_name()) frames.push_back(frame(totals.name));
+  std::vector<uint32_t> names;
+  for (const StackNode& leaf : slices.nodes()) {
+    if (leaf.self == 0) continue;
+    names = {leaf.name};
+    for (uint32_t at = leaf.parent; at != kNoRow; at = slices.nodes()[at].parent) {
+      names.push_back(slices.nodes()[at].name);
+    }
+    std::string line;
+    for (size_t i = names.size(); i-- > 0;) line.append(frames[names[i]]).append(i > 0 ? ";" : " ");
+    write(fmt::format("{}{}\n", line, leaf.self));
+  }
+}
+
+}  // namespace
+
+Folding fold_stacks(const ProfileData& profile,
+                    const std::function<void(std::string_view)>& write) {
+  if (!profile.slices.nodes().empty()) {
+    fold_slices(profile.slices, write);
+    return Folding::slices;
+  }
+  if (profile.paths.time() > 0) {
+    for (const Transition& step : profile.paths.transitions()) {
+      if (step.time == 0) continue;
+      write(fmt::format("{};{} {}\n", frame(name_of(profile.sites[step.from])),
+                        frame(name_of(profile.sites[step.to])), step.time));
+    }
+    return Folding::transitions;
+  }
+  for (const SiteProfile& site : profile.sites) {
+    if (site.hits == 0) continue;
+    write(fmt::format("{}{} {}\n", site.code != nullptr ? frame(site.code->name) + ";" : "",
+                      frame(name_of(site)), site.hits));
+  }
+  return Folding::hits;
+}
+
+std::string name_of(const SiteProfile& site) {
+  const SiteDefinition& definition = site.site->definition;
+  const std::string slice = site.slice_name.empty() ? "" : " " + std::string(site.slice_name);
+  switch (site.role) {
+    case SliceRole::begin: return "begin" + slice;
+    case SliceRole::end: return "end" + slice;
+    case SliceRole::enter: return "enter" + slice;
+    case SliceRole::exit: return "exit" + slice;
+    case SliceRole::unwind: return "exception";
+    case SliceRole::host_call: return "call from JavaScript";
+    case SliceRole::host_return: return "return to JavaScript";
+    case SliceRole::host_throw: return "throw to JavaScript";
+    default: break;
+  }
+  if (!definition.name.empty()) return definition.name;
+  switch (definition.kind) {
+    case ProbeKind::mark: return fmt::format("mark 0x{:x}", definition.mark_id);
+    case ProbeKind::count: return "count";
+    case ProbeKind::callback: return "callback";
+    case ProbeKind::print: {
+      const auto text = std::ranges::find(definition.fields, FieldKind::text, &Field::kind);
+      if (text == definition.fields.end()) return "print";
+      return fmt::format("print \"{}\"", text->text.substr(0, text->text.find('\n')));
+    }
+    default: return "snapshot";
+  }
+}
+
+}  // namespace jitprobe::trace

@@ -1,0 +1,154 @@
+#include "trace/analysis/profile.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace jitprobe::trace {
+
+void Profile::on_site(const Site& site) {
+  if (site.index >= data_.sites.size()) data_.sites.resize(site.index + 1);
+  SiteProfile& profile = data_.sites[site.index];
+  const SliceBuilder::SiteRole& role = builder_.role_of(site);
+  profile = {.site = &site, .slice_name = role.name, .role = role.role};
+  if (role.role == SliceRole::begin || role.role == SliceRole::enter) {
+    profile.slice_index = data_.slices.index_of(role.name);
+  }
+}
+
+void Profile::on_code(const Code& code) {
+  data_.codes.push_back(&code);
+  for (const PlacedSite& placed : code.sites) {
+    data_.sites[placed.site->index].code = &code;
+    data_.sites[placed.site->index].offset = placed.offset;
+  }
+}
+
+void Profile::note_events(uint64_t count, int64_t first, int64_t last) {
+  if (data_.events == 0) data_.first_time = first;
+  data_.events += count;
+  data_.last_time = last;
+}
+
+inline ThreadProfile& Profile::profile_of(const Thread& thread) {
+  if (thread.index >= data_.threads.size()) data_.threads.resize(thread.index + 1);
+  ThreadProfile& profile = data_.threads[thread.index];
+  profile.thread = &thread;
+  profile.has_events = true;
+  return profile;
+}
+
+void Profile::on_hits(std::span<const Hit> hits) {
+  if (hits.empty()) return;
+  note_events(hits.size(), hits.front().time, hits.back().time);
+  for (const Hit& hit : hits) {
+    SiteProfile& site = data_.sites[hit.site->index];
+    if (site.hits++ == 0) site.values = values_of(hit.site->definition);
+    profile_of(*hit.thread);
+    if (!site.values.empty()) add_values(site.values, hit.values);
+    data_.paths.add(hit);
+    if (site.role != SliceRole::none) add_slices(hit, site);
+  }
+}
+
+void Profile::add_slices(const Hit& hit, SiteProfile& site) {
+  const auto [ended, begun] = builder_.add(hit);
+  for (const Slice& slice : ended) end_slice(slice);
+  if (site.role == SliceRole::end && !ended.empty()) site.slice_name = ended.back().name;
+  if (begun == nullptr) return;
+  if (begun->kind != SliceKind::region) {
+    data_.slices.begin(thread_stacks_[hit.thread->index], site.slice_index, hit.time);
+  } else if (const int64_t off_cpu = profile_of(*hit.thread).off_cpu; off_cpu != 0) {
+    off_cpu_before_[begun->id] = off_cpu;
+  }
+}
+
+void Profile::end_slice(const Slice& slice) {
+  if (slice.kind != SliceKind::region) {
+    const int64_t end = slice.ending == SliceEnding::never ? data_.last_time : slice.end;
+    data_.slices.end(thread_stacks_[slice.thread->index], end);
+  } else if (slice.ending == SliceEnding::normal) {
+    RegionProfile& region = data_.regions[slice.name_index];
+    region.name = slice.name;
+    region.durations.add(time_between(slice.start, slice.end));
+    const auto before = off_cpu_before_.extract(slice.id);
+    add_time(region.off_cpu, profile_of(*slice.thread).off_cpu - (before ? before.mapped() : 0));
+  }
+}
+
+void Profile::on_track_event(const TrackEvent& event) {
+  note_events(1, event.time, event.time);
+  if (event.track->thread != nullptr) profile_of(*event.track->thread);
+  if (event.phase == Phase::instant) {
+    ++data_.instants[data_.slices.index_of(event.name)];
+  } else if (event.phase == Phase::end) {
+    end_on_track(event);
+  } else if (TrackSlices& track = track_stacks_[event.track->index];
+             track.stack.depth() < SliceBuilder::kMaxDepth) {
+    data_.slices.begin(track.stack, data_.slices.index_of(event.name), event.time);
+  } else {
+    ++track.too_deep;
+    ++data_.unbalanced.too_deep;
+  }
+}
+
+void Profile::end_on_track(const TrackEvent& event) {
+  TrackSlices& track = track_stacks_[event.track->index];
+  if (track.too_deep > 0) {
+    --track.too_deep;
+  } else if (track.stack.depth() == 0) {
+    ++data_.unbalanced.never_begun;
+  } else {
+    data_.slices.end(track.stack, event.time);
+  }
+  // A trace may have a track for each asynchronous slice.
+  if (track.stack.depth() == 0) track_stacks_.erase(event.track->index);
+}
+
+void Profile::on_counter(int64_t time, const Track& track, double value) {
+  note_events(1, time, time);
+  CounterProfile& counter =
+      data_.counters.try_emplace(track.index, CounterProfile{&track, 0, value, value})
+          .first->second;
+  ++counter.count;
+  counter.min = std::min(counter.min, value);
+  counter.max = std::max(counter.max, value);
+  counter.last = value;
+}
+
+void Profile::on_switch(const ContextSwitch& change) {
+  note_events(1, change.time, change.time);
+  if (change.out != nullptr) {
+    ThreadProfile& out = profile_of(*change.out);
+    const int64_t since = std::exchange(out.switched_in, std::nullopt).value_or(change.time);
+    add_time(out.on_cpu, time_between(since, change.time));
+    out.switched_out = change.time;
+    ++out.switches;
+    if (change.out_state.starts_with('R')) ++out.preemptions;
+  }
+  if (change.in != nullptr) {
+    ThreadProfile& in = profile_of(*change.in);
+    const int64_t since = std::exchange(in.switched_out, std::nullopt).value_or(change.time);
+    add_time(in.off_cpu, time_between(since, change.time));
+    in.switched_in = change.time;
+  }
+}
+
+void Profile::on_count(const Site& site, const Process& /*in*/, uint64_t hits) {
+  data_.sites[site.index].hits += hits;
+  data_.counted += hits;
+}
+
+void Profile::on_end(const Health& /*health*/) {
+  for (const Slice& slice : builder_.finish()) end_slice(slice);
+  SliceCounts& unbalanced = data_.unbalanced;
+  for (auto& [index, track] : track_stacks_) {
+    unbalanced.never_ended += track.stack.depth();
+    while (track.stack.depth() > 0) data_.slices.end(track.stack, data_.last_time);
+  }
+  unbalanced.unwound += builder_.counts().unwound;
+  unbalanced.never_ended += builder_.counts().never_ended;
+  unbalanced.never_begun += builder_.counts().never_begun;
+  unbalanced.too_deep += builder_.counts().too_deep;
+}
+
+}  // namespace jitprobe::trace
