@@ -1,6 +1,6 @@
 # What the commands share.
 jitprobe_part(cli_support
-  SOURCES child.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp time_span.cpp
+  SOURCES child.cpp filters.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp time_span.cpp
   USES jitprobe_trace_io)
 
 add_executable(jitprobe_cli
@@ -19,6 +19,8 @@ add_executable(jitprobe_cli
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime jitprobe_switch_recorder)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
+target_sources(jitprobe_cli PRIVATE event_filter.cpp report.cpp)
+target_link_libraries(jitprobe_cli PRIVATE jitprobe_report)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export jitprobe_trace_sql)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
 

@@ -41,6 +41,7 @@ struct Command {
 
 Command record_command();
 Command print_command();
+Command report_command();
 Command query_command();
 Command convert_command();
 Command wasm_markers_command();

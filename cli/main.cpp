@@ -17,10 +17,11 @@ namespace {
 Command all_commands() {
   return {.name = "jitprobe",
           .summary = "See inside generated code while it runs",
-          .example = "jitprobe record -- ./my_jit\njitprobe print trace.jpt",
+          .example = "jitprobe record -- ./my_jit\njitprobe report trace.jpt",
           .subcommands = {
               record_command(),
               print_command(),
+              report_command(),
               query_command(),
               convert_command(),
               {.name = "wasm",

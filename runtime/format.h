@@ -102,10 +102,12 @@ struct FileHeader {
   uint32_t process_count;
   uint32_t watched;  ///< the file's maker tells the user about `growth_error`
 
+  uint64_t clock_read_ps;  ///< what a look at the clock cost at the start; 0 if not measured
+
   uint64_t switch_records;  ///< ever written
   uint64_t lost_switches;   ///< records that found no room, in the kernel's buffer or in the file
 
-  std::array<uint64_t, 16> reserved;
+  std::array<uint64_t, 15> reserved;
 
   /// At least two, in no certain order. Interpolate between them; outside, use the overall slope.
   std::array<ClockSample, kMaxClockSamples> samples;

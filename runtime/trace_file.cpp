@@ -50,6 +50,18 @@ int64_t offset_from_monotonic(clockid_t clock) {
   return ((other.tv_sec - monotonic.tv_sec) * 1'000'000'000) + other.tv_nsec - monotonic.tv_nsec;
 }
 
+/// The best of a few short rounds, of which an interrupt spoils only one.
+uint64_t picoseconds_per_read(format::Clock clock) {
+  constexpr uint64_t kReads = 500;
+  uint64_t best = UINT64_MAX;
+  for (int round = 0; round < 5; ++round) {
+    const uint64_t start = monotonic_ns();
+    for (uint64_t i = 0; i < kReads; ++i) read_ticks(clock);
+    best = std::min(best, monotonic_ns() - start);
+  }
+  return best * 1000 / kReads;
+}
+
 void write_header(format::FileHeader& header, const TraceFileOptions& options) {
   header.magic = format::kMagic;
   header.version = format::kVersion;
@@ -58,6 +70,7 @@ void write_header(format::FileHeader& header, const TraceFileOptions& options) {
   header.watched = options.watched ? 1 : 0;
   header.realtime_offset_ns = offset_from_monotonic(CLOCK_REALTIME);
   header.boottime_offset_ns = offset_from_monotonic(CLOCK_BOOTTIME);
+  header.clock_read_ps = picoseconds_per_read(header.clock);
   sample_clock_now(header);
   std::this_thread::sleep_for(kFirstSampleInterval);
   sample_clock_if_due(header, read_ticks(header.clock));

@@ -34,7 +34,7 @@ test_run_packages=(
   "${node_packages[@]}"
   chromium
   libjavascriptcoregtk-4.0-bin
-  chromium
+  llvm-19
   wabt
 )
 

@@ -2,6 +2,7 @@
 jitprobe_part(trace
   SOURCES
     export/hit_text.cpp
+    export/track_text.cpp
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
@@ -65,3 +66,7 @@ jitprobe_part(analysis
     analysis/slice_times.cpp
     analysis/values.cpp
   USES jitprobe_trace)
+
+jitprobe_part(report
+  SOURCES report/annotated_code.cpp report/report.cpp report/text.cpp report/typical_values.cpp
+  USES jitprobe_analysis jitprobe_listing)

@@ -48,6 +48,8 @@ std::string label_of(const SiteDefinition& site, const SliceBuilder::SiteRole& s
   }
 }
 
+}  // namespace
+
 void append_seconds(std::string& out, int64_t nanoseconds) {
   constexpr int64_t kPerSecond = 1'000'000'000;
   const int64_t size = std::abs(nanoseconds);
@@ -62,20 +64,29 @@ void append_seconds(std::string& out, int64_t nanoseconds) {
   out.append(text.data(), end - text.data());
 }
 
-}  // namespace
+std::string ids_of(const Thread& thread) {
+  if (thread.process == nullptr) return fmt::format("?/{}", thread.tid);
+  return fmt::format("{}/{}", thread.process->pid, thread.tid);
+}
 
-void HitText::append(std::string& out, const Hit& hit) {
+std::string_view HitText::follow(const Hit& hit) {
+  ended_ = slices_.add(hit).ended;
+  const SliceBuilder::SiteRole& site = slices_.role_of(*hit.site);
+  return site.role == SliceRole::end && !ended_.empty() ? ended_.back().name : site.name;
+}
+
+void HitText::append_followed(std::string& out, const Hit& hit) {
   const SiteText& site = text_of(*hit.site);
   append_seconds(out, hit.time - start_time_);
   out += text_of(*hit.thread);
   out += site.label;
-  append_ended_slices(out, hit);
+  append_ended_slices(out);
   append_items_of(out, site, hit);
   out += '\n';
 }
 
-void HitText::append_ended_slices(std::string& out, const Hit& hit) {
-  std::span<const Slice> ended = slices_.add(hit).ended;
+void HitText::append_ended_slices(std::string& out) const {
+  std::span<const Slice> ended = ended_;
   if (!ended.empty() && ended.back().ending == SliceEnding::normal) {
     if (ended.back().kind == SliceKind::probe && !ended.back().name.empty()) {
       append_escaped(out += ' ', ended.back().name);
@@ -118,7 +129,7 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
 const std::string& HitText::text_of(const Thread& thread) {
   if (thread.index >= threads_.size()) threads_.resize(thread.index + 1);
   std::string& text = threads_[thread.index];
-  if (text.empty()) text = fmt::format("  {}/{}", thread.process->pid, thread.tid);
+  if (text.empty()) text = "  " + ids_of(thread);
   return text;
 }
 

@@ -3,13 +3,20 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "trace/model/sink.h"
 #include "trace/model/slices.h"
 
 namespace jitprobe::trace {
+
+/// The start of a line: "   1.500000000".
+void append_seconds(std::string& out, int64_t nanoseconds);
+/// "pid/tid"
+std::string ids_of(const Thread& thread);
 
 class HitText {
  public:
@@ -18,7 +25,14 @@ class HitText {
 
   /// Appends one line, and below it any items that take several. Give it hits in time order, so
   /// that it can name the slice that an `end` ends.
-  void append(std::string& out, const Hit& hit);
+  void append(std::string& out, const Hit& hit) {
+    follow(hit);
+    append_followed(out, hit);
+  }
+
+  /// The same in two steps, to leave hits out. Returns the name of the hit's slice, if it has one.
+  std::string_view follow(const Hit& hit);
+  void append_followed(std::string& out, const Hit& hit);
 
  private:
   /// Escaped once, and not at each hit.
@@ -30,13 +44,14 @@ class HitText {
 
   const SiteText& text_of(const Site& site);
   const std::string& text_of(const Thread& thread);
-  void append_ended_slices(std::string& out, const Hit& hit);
+  void append_ended_slices(std::string& out) const;
   void append_items_of(std::string& out, const SiteText& site, const Hit& hit);
 
   int64_t start_time_;
   std::vector<std::optional<SiteText>> sites_;
   std::vector<std::string> threads_;
   SliceBuilder slices_;
+  std::span<const Slice> ended_;  ///< by the last hit
   std::string items_;
 };
 

@@ -26,6 +26,7 @@ struct TraceInfo {
   int64_t realtime_offset = 0;  ///< CLOCK_REALTIME less CLOCK_MONOTONIC
   int64_t boottime_offset = 0;  ///< likewise CLOCK_BOOTTIME
   SchedulingRules scheduling_rules = SchedulingRules::one_program;
+  uint64_t clock_read_ps = 0;  ///< the least that a timed probe cost; 0 if not known
 };
 
 struct Site {

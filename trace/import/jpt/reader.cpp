@@ -58,7 +58,8 @@ Reader::Reader(std::span<const std::byte> start, Sink& sink)
   sink.on_start({.architecture = header_->architecture,
                  .start_time = clock_.start_time(),
                  .realtime_offset = header_->realtime_offset_ns,
-                 .boottime_offset = header_->boottime_offset_ns});
+                 .boottime_offset = header_->boottime_offset_ns,
+                 .clock_read_ps = header_->clock_read_ps});
 }
 
 void Reader::add(ChunkPtr chunk) {

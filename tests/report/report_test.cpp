@@ -1,0 +1,98 @@
+// `report`, and the filters of `print`, as a user runs them.
+#include <gmock/gmock.h>
+
+#include <algorithm>
+
+#include "tests/cli/cli_test.h"
+#include "tests/support/trace_builder.h"
+
+namespace jitprobe::test {
+namespace {
+
+using testing::ContainsRegex;
+using testing::HasSubstr;
+using testing::Not;
+
+class Report : public CliTest {
+ protected:
+  /// Thread 5 runs a loop of 4 turns inside a slice, and thread 6 hits one mark.
+  void SetUp() override {
+    builder.define({rax_site(1, "turn\x1b"),
+                    {.id = 2, .kind = ProbeKind::begin, .name = "gc"},
+                    {.id = 3, .kind = ProbeKind::end},
+                    {.id = 4, .kind = ProbeKind::mark, .mark_id = 26}});
+    const std::string bytes = std::string(200, '\x90') + "probe\x48\xff\xcf\x75\xf6\xc3";
+    builder.chunk(format::ChunkKind::definitions, process(1))
+        .append(framed(encode(CodeDefinition{5, "loop", 0x1000, bytes, 1000, {{1, 200, 5}}})));
+    BuiltChunk& events = builder.events(5, 1000).hit(2, 1100);
+    events.hit(1, 1200, {7}).hit(1, 1300, {7}).hit(1, 1400, {7}).hit(1, 1500, {9}).hit(3, 1600);
+    builder.events(6, 1000).hit(4, 1250);
+    save();
+  }
+
+  void save() const { write_bytes(dir / "t.jpt", builder.bytes()); }
+
+  /// The last three digits of each line's time.
+  std::string printed(const std::string& options) const {
+    const std::string pick = options + " | cut -c12-14 | xargs";
+    std::string times = shell("$0 print t.jpt " + pick).out;
+    EXPECT_EQ(shell("cat t.jpt | $0 print - " + pick).out, times);
+    times.pop_back();
+    return times;
+  }
+
+  TraceBuilder builder;
+};
+
+TEST_F(Report, ShowsTheHotCodeOnOneScreen) {
+  const CommandResult result = jitprobe({"report", "t.jpt"});
+  EXPECT_EQ(result.status, 0);
+  EXPECT_THAT(result.out, HasSubstr("7 events in 500 ns, on 2 threads"));
+  EXPECT_THAT(result.out, ContainsRegex(R"(4 +\+0xc8  ● turn\\x1b +rax = 7 \(75%\), 9 \(25%\))"));
+  EXPECT_THAT(result.out, ContainsRegex(R"(4 +\+0xd0  jne \+0xc8)"));
+  EXPECT_THAT(result.out, ContainsRegex("\n +\\+0xd2  ret"));
+  EXPECT_THAT(result.out, Not(HasSubstr("\x1b")));
+  EXPECT_LT(std::ranges::count(result.out, '\n'), 45);
+}
+
+TEST_F(Report, ListsWholeCodeAndFoldsStacks) {
+  EXPECT_EQ(std::ranges::count(jitprobe({"report", "t.jpt", "--code", "l*"}).out, '\n'), 205);
+  EXPECT_THAT(jitprobe({"report", "t.jpt", "--code", "x"}).err, HasSubstr("no code is named 'x'"));
+  EXPECT_EQ(jitprobe({"report", "t.jpt", "--folded"}).out, "gc 500\n");
+}
+
+TEST_F(Report, ShowsLoss) {
+  builder.header().dropped_events = 12;
+  save();
+  EXPECT_THAT(jitprobe({"report", "t.jpt"}).out, HasSubstr("lost 12 events"));
+  EXPECT_THAT(jitprobe({"report", "t.jpt", "--folded"}).err, HasSubstr("lost 12 events"));
+}
+
+TEST_F(Report, WorksWithOnlyCounts) {
+  builder = {};
+  builder.define({{.id = 1, .kind = ProbeKind::count, .name = "block"}});
+  builder.counters(0, {5000});
+  save();
+  EXPECT_THAT(jitprobe({"report", "t.jpt"}).out, ContainsRegex("5,000 +100%  block"));
+  EXPECT_EQ(jitprobe({"report", "t.jpt", "--folded"}).out, "block 5000\n");
+}
+
+TEST_F(Report, PrintFilters) {
+  EXPECT_EQ(printed("--since 250ns --until 0.4us"), "250 300 400");
+  EXPECT_EQ(printed("--thread 6"), "250");
+  EXPECT_EQ(printed("--thread 100/5 --until 250ns"), "100 200");
+  EXPECT_EQ(printed("--site gc --site 0x1a"), "100 250 600");
+  EXPECT_EQ(printed("--site 't*' --last 2"), "400 500");
+  EXPECT_EQ(printed("--last 1,000 --since 500ns"), "500 600");
+  EXPECT_THAT(jitprobe({"print", "t.jpt", "--last", "1"}).out, HasSubstr("end gc"));
+  EXPECT_THAT(jitprobe({"print", "t.jpt", "--site", "x"}).err, HasSubstr("no event passes"));
+}
+
+TEST_F(Report, PrintRefusesBadFilters) {
+  for (const char* options : {"--last 0", "--last 1,5", "--since soon", "--since 2 --until 1"}) {
+    EXPECT_EQ(shell(std::string("$0 print t.jpt ") + options).status, 2) << options;
+  }
+}
+
+}  // namespace
+}  // namespace jitprobe::test

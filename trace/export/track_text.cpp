@@ -1,0 +1,102 @@
+#include "trace/export/track_text.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <utility>
+
+#include "printer/escape.h"
+#include "trace/export/hit_text.h"
+
+namespace jitprobe::trace {
+namespace {
+
+std::string owner_of(const Track& track) {
+  if (track.thread != nullptr) return ids_of(*track.thread);
+  if (track.process != nullptr) return std::to_string(track.process->pid);
+  return track.cpu ? fmt::format("cpu{}", *track.cpu) : "-";
+}
+
+std::string text_of(const Thread& thread) {
+  return ids_of(thread) + (thread.name.empty() ? "" : " " + escaped(thread.name));
+}
+
+void append_argument(std::string& out, const Argument& argument) {
+  append_escaped(out, argument.key);
+  out += '=';
+  std::visit(
+      [&]<typename T>(const T& value) {
+        if constexpr (std::is_same_v<T, std::monostate>) {
+          out += "null";
+        } else if constexpr (std::is_same_v<T, std::string_view>) {
+          append_quoted(out, value);
+        } else {
+          out += fmt::format("{}", value);
+        }
+      },
+      argument.value);
+}
+
+}  // namespace
+
+std::string_view TrackText::follow(const TrackEvent& event) {
+  if (event.phase == Phase::instant) return event.name;
+  OpenSlices& open = open_[event.track->index];
+  if (event.phase == Phase::begin) {
+    if (open.names.size() < SliceBuilder::kMaxDepth) {
+      open.names.emplace_back(event.name);
+    } else {
+      ++open.too_deep;
+    }
+    return event.name;
+  }
+  ended_ = event.name;
+  if (open.too_deep > 0) {
+    --open.too_deep;
+  } else if (!open.names.empty()) {
+    ended_ = std::move(open.names.back());
+    open.names.pop_back();
+  }
+  if (open.names.empty()) open_.erase(event.track->index);
+  return ended_;
+}
+
+void TrackText::append(std::string& out, const TrackEvent& event, std::string_view name) const {
+  constexpr std::array kPhases = {"begin", "end", "instant"};
+  append_seconds(out, event.time - start_time_);
+  out.append("  ").append(owner_of(*event.track)).append("  ");
+  out += kPhases[static_cast<size_t>(event.phase)];
+  if (!name.empty()) append_escaped(out += ' ', name);
+  if (!event.category.empty()) out += " [" + escaped(event.category) + "]";
+  if (!event.track->name.empty()) append_escaped(out += " on ", event.track->name);
+  for (const Argument& argument : event.arguments) {
+    append_argument(out += &argument == event.arguments.data() ? "  " : " ", argument);
+  }
+  out += '\n';
+}
+
+void TrackText::append(std::string& out, int64_t time, const Track& counter, double value) const {
+  append_seconds(out, time - start_time_);
+  out += fmt::format("  {}  counter {}  {}\n", owner_of(counter), escaped(counter.name), value);
+}
+
+void TrackText::append(std::string& out, const ContextSwitch& change) const {
+  append_seconds(out, change.time - start_time_);
+  out += fmt::format("  cpu{}  switch", change.cpu);
+  if (change.out != nullptr) {
+    out += " from " + text_of(*change.out);
+    if (!change.out_state.empty()) out += " (" + escaped(change.out_state) + ")";
+  }
+  if (change.in != nullptr) out += " to " + text_of(*change.in);
+  out += '\n';
+}
+
+void TrackText::append(std::string& out, const Wakeup& wakeup) const {
+  append_seconds(out, wakeup.time - start_time_);
+  out += fmt::format("  cpu{}  wake", wakeup.cpu);
+  if (wakeup.thread != nullptr) out += " " + text_of(*wakeup.thread);
+  if (wakeup.waker != nullptr) out += " by " + text_of(*wakeup.waker);
+  out += '\n';
+}
+
+}  // namespace jitprobe::trace

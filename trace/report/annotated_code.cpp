@@ -1,0 +1,145 @@
+#include "trace/report/annotated_code.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "printer/listing.h"
+#include "trace/analysis/folded_stacks.h"
+#include "trace/report/typical_values.h"
+
+namespace jitprobe::trace::report {
+namespace {
+
+constexpr size_t kNameWidth = 24;
+constexpr size_t kValuesWidth = 52;
+/// The lines on each side of a probe that it takes to recognise the place.
+constexpr size_t kContext = 2;
+
+class AnnotatedCode {
+ public:
+  AnnotatedCode(const ProfileData& profile, const Code& code) : profile_(profile), code_(code) {
+    std::vector<ProbeExtent> probes;
+    probes.reserve(code.sites.size());
+    for (const PlacedSite& placed : code.sites) probes.push_back({placed.offset, placed.size});
+    lines_ = list_code(profile.info.architecture, code.bytes, code.address, probes);
+    for (size_t i = 0; i < lines_.size(); ++i) {
+      if (lines_[i].kind != LineKind::probe || site_at(i).hits == 0) continue;
+      hot_probes_.push_back(i);
+      const SiteDefinition& definition = site_at(i).site->definition;
+      if (definition.every == 1 && definition.condition.empty()) {
+        uint64_t& runs = runs_of_block_[lines_[i].block];
+        runs = std::max(runs, site_at(i).hits);
+      }
+    }
+    std::ranges::stable_sort(hot_probes_, std::greater(),
+                             [&](size_t i) { return site_at(i).hits; });
+  }
+
+  std::set<uint32_t> add_to(Page& page, size_t max_lines) const {
+    std::set<uint32_t> sites;
+    size_t next = 0;
+    for (const size_t i : choose(max_lines)) {
+      add_gap(page, i - next);
+      next = i + 1;
+      if (lines_[i].kind == LineKind::probe) {
+        add_probe(page, i, max_lines == SIZE_MAX ? SIZE_MAX : 3);
+        sites.insert(site_at(i).site->index);
+      } else {
+        const auto runs = runs_of_block_.find(lines_[i].block);
+        const std::string count = runs == runs_of_block_.end() ? "" : count_text(runs->second);
+        page.line(page.dim(margin(count, i)) + lines_[i].text);
+      }
+    }
+    add_gap(page, lines_.size() - next);
+    return sites;
+  }
+
+ private:
+  const SiteProfile& site_at(size_t line) const {
+    return profile_.sites[code_.sites[lines_[line].probe].site->index];
+  }
+
+  /// As many of the hottest probes as fit with their context, which then widens to fill the room.
+  std::set<size_t> choose(size_t max_lines) const {
+    std::set<size_t> chosen;
+    const auto widen = [&](size_t center, size_t reach) {
+      for (size_t i = center - std::min(center, reach); i <= center + reach && i < lines_.size();
+           ++i) {
+        chosen.insert(i);
+      }
+    };
+    if (lines_.size() <= max_lines) {
+      widen(0, lines_.size());
+      return chosen;
+    }
+    size_t probes = 0;
+    for (; probes < hot_probes_.size() && chosen.size() + (2 * kContext) < max_lines; ++probes) {
+      widen(hot_probes_[probes], kContext);
+    }
+    for (size_t reach = kContext + 1; reach < max_lines; ++reach) {
+      for (size_t i = 0; i < probes && chosen.size() + 2 <= max_lines; ++i) {
+        widen(hot_probes_[i], reach);
+      }
+    }
+    // To say that one line is left out would take a line too.
+    for (const size_t i : std::set(chosen)) {
+      if (chosen.contains(i + 2) || i + 2 == lines_.size()) chosen.insert(i + 1);
+      if (i == 1) chosen.insert(0);
+    }
+    return chosen;
+  }
+
+  std::string margin(const std::string& count, size_t line) const {
+    return fmt::format("{:>13}  {:>7}  ", count, fmt::format("+{:#x}", lines_[line].offset));
+  }
+
+  static void add_gap(Page& page, size_t lines) {
+    if (lines > 0) page.line(page.dim(fmt::format("{:24}… {}", "", quantity(lines, "line(s)"))));
+  }
+
+  void add_probe(Page& page, size_t line, size_t max_lines) const {
+    const SiteProfile& site = site_at(line);
+    const std::string name = fmt::format("● {:{}}", label(name_of(site), kNameWidth), kNameWidth);
+    std::vector<std::string> notes = typical_lines(site, kValuesWidth, max_lines);
+    const SiteDefinition& definition = site.site->definition;
+    if (definition.every > 1) notes.insert(notes.begin(), fmt::format("1 in {}", definition.every));
+    if (!definition.condition.empty())
+      notes.insert(notes.begin(), "if " + label(definition.condition));
+    // A callback leaves nothing in the trace.
+    const std::string hits = definition.kind == ProbeKind::callback ? "" : count_text(site.hits);
+    page.line(margin(hits, line) + page.accent(name) + (notes.empty() ? "" : " " + notes[0]));
+    for (size_t i = 1; i < notes.size(); ++i) {
+      page.line(std::string(width_of(margin(hits, line) + name) + 1, ' ') + notes[i]);
+    }
+  }
+
+  const ProfileData& profile_;
+  const Code& code_;
+  std::vector<ListingLine> lines_;
+  std::vector<size_t> hot_probes_;  ///< their lines, the hottest first
+  std::map<uint32_t, uint64_t> runs_of_block_;
+};
+
+}  // namespace
+
+uint64_t hits_in(const ProfileData& profile, const Code& code) {
+  uint64_t hits = 0;
+  for (const PlacedSite& placed : code.sites) hits += profile.sites[placed.site->index].hits;
+  return hits;
+}
+
+std::set<uint32_t> add_code(Page& page, const ProfileData& profile, const Code& code,
+                            size_t max_lines) {
+  page.line();
+  page.line(page.bold(fmt::format("{:>13}  {:>7}  Code {}", "hits", "offset", label(code.name))) +
+            page.dim(fmt::format(" ({} at {:#x})", quantity(code.bytes.size(), "byte(s)"),
+                                 code.address)));
+  return AnnotatedCode(profile, code).add_to(page, max_lines);
+}
+
+}  // namespace jitprobe::trace::report

@@ -1,0 +1,18 @@
+// A site's typical values, in a few words each.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "trace/analysis/profile.h"
+
+namespace jitprobe::trace::report {
+
+/// "rsi = 42", "rax = 0 (75%), 1 (25%)", "rdi = 1 to 5000". It is safe for a terminal.
+std::string typical_text(const FieldValues& values);
+
+/// Those of all fields, on at most `max_lines` lines of about `width` characters.
+std::vector<std::string> typical_lines(const SiteProfile& site, size_t width, size_t max_lines);
+
+}  // namespace jitprobe::trace::report
