@@ -68,6 +68,8 @@ class Decoder {
 
   bool leaves() const {
     const unsigned id = instruction_->id;
+    // Capstone 4 has these calls among the jumps.
+    if (!is_x86() && (id == ARM64_INS_BL || id == ARM64_INS_BLR)) return false;
     if (is_x86() ? id == X86_INS_UD2 || id == X86_INS_INT3
                  : id == ARM64_INS_RET || id == ARM64_INS_BRK) {
       return true;
