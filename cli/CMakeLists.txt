@@ -6,6 +6,7 @@ jitprobe_part(cli_support
 add_executable(jitprobe_cli
   convert.cpp
   main.cpp
+  metrics.cpp
   print.cpp
   query.cpp
   query_session.cpp

@@ -43,6 +43,7 @@ Command record_command();
 Command print_command();
 Command report_command();
 Command query_command();
+Command metrics_command();
 Command convert_command();
 Command wasm_markers_command();
 Command wasm_inspect_command();

@@ -23,6 +23,7 @@ Command all_commands() {
               print_command(),
               report_command(),
               query_command(),
+              metrics_command(),
               convert_command(),
               {.name = "wasm",
                .summary = "Work with WebAssembly marks",

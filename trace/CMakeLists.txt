@@ -20,6 +20,10 @@ jitprobe_part(trace_sql
   SOURCES
     metatrace.cpp
     metrics/metrics.cpp
+    metrics/path_summaries.cpp
+    metrics/slice_summaries.cpp
+    metrics/summaries.cpp
+    metrics/value_summaries.cpp
     processor.cpp
     sql/argument_store.cpp
     sql/database.cpp
@@ -35,7 +39,8 @@ jitprobe_part(trace_sql
     sql/task_store.cpp
     sql/value_store.cpp
     sql/virtual_table.cpp
-  USES jitprobe_trace SQLite::SQLite3)
+  USES jitprobe_analysis jitprobe_trace SQLite::SQLite3)
+include(metrics/embed.cmake)
 
 add_library(jitprobe_trace_processor SHARED trace_processor.cpp)
 add_library(jitprobe::trace ALIAS jitprobe_trace_processor)

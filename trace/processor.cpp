@@ -1,27 +1,12 @@
 #include "trace/processor.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "printer/escape.h"
 #include "trace/metrics/metrics.h"
 #include "trace/sql/database.h"
 
 namespace jitprobe::trace {
-namespace {
-
-const Metric& metric_named(std::string_view name) {
-  const std::span<const Metric> metrics = all_metrics();
-  const auto found = std::ranges::find(metrics, name, &Metric::name);
-  if (found != metrics.end()) return *found;
-  std::string known;
-  for (const Metric& metric : metrics) known.append(known.empty() ? "" : ", ").append(metric.name);
-  throw Exception(fmt::format("there is no metric '{}'; the metrics are {}", escaped(name), known));
-}
-
-}  // namespace
 
 /// While it lives, the processor is busy, and the metatrace has an open slice.
 class Processor::Activity {

@@ -1,7 +1,8 @@
-// Metrics are SQL with a name.
+// Metrics are the .sql files of this folder.
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,5 +19,9 @@ struct Metric {
 };
 
 std::span<const Metric> all_metrics();
+/// "hot_paths, regions, ..."
+std::string metric_names();
+/// Throws, and lists the metrics, if there is none.
+const Metric& metric_named(std::string_view name);
 
 }  // namespace jitprobe::trace

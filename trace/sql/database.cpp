@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "printer/escape.h"
+#include "trace/metrics/summaries.h"
 
 namespace jitprobe::trace::sql {
 namespace {
@@ -88,7 +89,12 @@ Database::Database(const Storage& storage) : database_(nullptr, sqlite3_close) {
   check(code);
   for (Table& table : storage.tables())
     check(tables_.emplace_back(std::move(table)).add_to(opened));
-  check(sqlite3_exec(opened, Storage::kViews, nullptr, nullptr, nullptr));
+  for (Table& table : summary_tables(storage.tables())) {
+    check(tables_.emplace_back(std::move(table)).add_to(opened));
+  }
+  for (const char* views : {Storage::kViews, kMetricViews}) {
+    check(sqlite3_exec(opened, views, nullptr, nullptr, nullptr));
+  }
   check(sqlite3_create_function(opened, "extract_arg", 2, SQLITE_UTF8 | SQLITE_INNOCUOUS,
                                 const_cast<ArgumentStore*>(&storage.arguments()), extract_arg,
                                 nullptr, nullptr));

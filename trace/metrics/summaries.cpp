@@ -1,0 +1,96 @@
+#include "trace/metrics/summaries.h"
+
+#include <jitprobe/exception.h>
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace jitprobe::trace::sql {
+namespace {
+
+class Summary {
+ public:
+  Summary(std::shared_ptr<const Sources> sources, Rows (*compute)(const Sources&))
+      : sources_(std::move(sources)), compute_(compute) {}
+
+  const Rows& rows() {
+    // Before a trace is loaded, all is empty, `stats` too. After that, nothing changes.
+    if (!rows_ || !is_final_) rows_ = compute_(*sources_);
+    is_final_ = is_final_ || sources_->size("stats") > 0;
+    return *rows_;
+  }
+
+ private:
+  std::shared_ptr<const Sources> sources_;
+  Rows (*compute_)(const Sources&);
+  std::optional<Rows> rows_;
+  bool is_final_ = false;
+};
+
+std::string_view type_of(std::string_view column) {
+  if (column == "value") return "BLOB";  // To SQLite: of any type.
+  return column == "name" ? "TEXT" : "INTEGER";
+}
+
+}  // namespace
+
+const char* const kMetricViews = R"(
+  CREATE VIEW labelled_site AS
+    SELECT *, CASE
+        WHEN kind IN ('begin', 'end') AND name NOT NULL THEN kind || ' ' || name
+        WHEN name NOT NULL THEN name
+        WHEN kind = 'mark' THEN printf('mark 0x%x', mark_id)
+        ELSE kind || ' #' || id
+      END AS label
+    FROM probe_site;
+)";
+
+const Table& Sources::find(std::string_view table) const {
+  const auto found = std::ranges::find(tables_, table, &Table::name);
+  if (found == tables_.end()) throw Exception("there is no table " + std::string(table));
+  return *found;
+}
+
+const Column& Sources::column(std::string_view table, std::string_view name) const {
+  const std::vector<Column>& columns = find(table).columns;
+  const auto found = std::ranges::find(columns, name, &Column::name);
+  if (found == columns.end()) throw Exception("there is no column " + std::string(name));
+  return *found;
+}
+
+IntOfRow Sources::integers(std::string_view table, std::string_view name) const {
+  const Column& found = column(table, name);
+  if (found.key) return found.key;
+  return [&found](size_t row) { return std::get<int64_t>(found.value(row)); };
+}
+
+std::vector<Table> summary_tables(std::vector<Table> stored) {
+  const auto sources = std::make_shared<const Sources>(std::move(stored));
+  const auto table = [&](std::string_view name, Rows (*compute)(const Sources&),
+                         std::initializer_list<std::string_view> columns) {
+    const auto summary = std::make_shared<Summary>(sources, compute);
+    Table result = {name, [summary] { return summary->rows().size(); }, {row_number("id")}};
+    for (size_t index = 0; const std::string_view column : columns) {
+      result.columns.push_back(computed(column, type_of(column), [summary, index](size_t row) {
+        return summary->rows()[row][index];
+      }));
+      ++index;
+    }
+    return result;
+  };
+  return {
+      table("probe_transition", transition_rows, {"from_site_id", "to_site_id", "count", "dur"}),
+      table("probe_chain", chain_rows,
+            {"site_id_1", "site_id_2", "site_id_3", "site_id_4", "count"}),
+      table("slice_total", slice_total_rows, {"name", "count", "self_dur", "total_dur"}),
+      table("region_total", region_rows,
+            {"name", "count", "total_dur", "min_dur", "median_dur", "p99_dur", "max_dur",
+             "on_cpu_dur", "off_cpu_dur", "unfinished"}),
+      table("frequent_value", frequent_value_rows,
+            {"site_id", "name", "value", "count", "distinct_values"}),
+  };
+}
+
+}  // namespace jitprobe::trace::sql
