@@ -19,6 +19,10 @@ uint64_t emit_body(MacroAssembler& masm, Shape shape) {
     masm.snapshot("two", asmjit::x86::rdi, asmjit::x86::rsi);
     return 1;
   }
+  if (shape == Shape::marks) {
+    masm.mark(1);
+    return 1;
+  }
   masm.begin("compile");
   for (const char* phase : {"parse", "optimize", "emit"}) {
     masm.begin(phase);

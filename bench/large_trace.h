@@ -10,6 +10,7 @@ namespace jitprobe::bench {
 
 enum class Shape : uint8_t {
   snapshots,  ///< of two registers: one that never repeats, and one that never changes
+  marks,      ///< the smallest events that have a time
   slices,     ///< two events each, under four names
 };
 
