@@ -15,6 +15,7 @@
 #include "probes/definitions.h"
 #include "runtime/format.h"
 #include "trace/model/health.h"
+#include "trace/model/kernel_event.h"
 #include "trace/model/tasks.h"
 #include "trace/model/tracks.h"
 
@@ -77,6 +78,11 @@ class Sink {
   virtual void on_counter(int64_t /*time*/, const Track& /*track*/, double /*value*/) {}
   virtual void on_switch(const ContextSwitch& /*change*/) {}
   virtual void on_wakeup(const Wakeup& /*wakeup*/) {}
+  virtual void on_kernel_event(const KernelEvent& /*event*/) {}
+
+  /// If true, it gets the kernel's events as they are, in place of the slices, counters and
+  /// switches that they mean. A sink that feeds another must pass this on.
+  virtual bool takes_kernel_events() const { return false; }
 
   /// The total of a `count` site in one process. Counts follow all hits.
   virtual void on_count(const Site& /*site*/, const Process& /*in*/, uint64_t /*hits*/) {}

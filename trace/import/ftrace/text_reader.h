@@ -1,0 +1,28 @@
+// Reads the lines of systrace text, alone or inside another format, into a Timeline.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "trace/import/ftrace/interpreter.h"
+
+namespace jitprobe::trace::ftrace {
+
+class TextReader {
+ public:
+  explicit TextReader(Timeline& timeline) : timeline_(timeline), interpreter_(timeline) {}
+
+  /// Takes the next text, cut anywhere. Throws a Refusal for a line past the limit.
+  void parse(std::string_view text);
+  /// Reads a last line that has no newline. It does not finish the timeline.
+  void finish();
+
+ private:
+  void read_line(std::string_view line);
+
+  Timeline& timeline_;
+  Interpreter interpreter_;
+  std::string partial_line_;
+};
+
+}  // namespace jitprobe::trace::ftrace
