@@ -196,7 +196,7 @@ TEST_F(Reader, RefusesWhatItCannotRead) {
   built.header().version = 2;
   for (const auto& refusal :
        {std::pair<std::string, std::string>{"", "it is empty"},
-        {"{}", "not a jitprobe trace"},
+        {"notes", "not a trace in a known format: jitprobe"},
         {whole.substr(0, 100), "cut off within its header"},
         {built.bytes(), "format version 2, and this jitprobe reads version 1"}}) {
     const auto throws = testing::ThrowsMessage<Exception>(testing::HasSubstr(refusal.second));

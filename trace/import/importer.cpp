@@ -1,6 +1,9 @@
 #include "trace/import/importer.h"
 
 #include <algorithm>
+#include <array>
+#include <string>
+#include <type_traits>
 #include <vector>
 
 #include "trace/import/jpt/parser.h"
@@ -8,18 +11,46 @@
 namespace jitprobe::trace {
 namespace {
 
-/// So many bytes tell the formats apart.
-constexpr size_t kStartSize = format::kMagic.size();
+struct Format {
+  std::string_view name;
+  /// `start` is not empty, and shorter than kStartSize only if it is the whole trace.
+  bool (*recognizes)(std::string_view start);
+  std::unique_ptr<Importer> (*make)(Sink& sink, const Origin& origin);
+};
 
-/// `start` is shorter than kStartSize only if it is the whole trace.
-std::unique_ptr<Importer> choose_importer(std::span<const std::byte> start, Sink& sink) {
-  jpt::check_magic(start);
-  return std::make_unique<jpt::Parser>(sink);
+template <typename Parser>
+std::unique_ptr<Importer> make(Sink& sink, const Origin& origin) {
+  if constexpr (std::is_constructible_v<Parser, Sink&, const Origin&>) {
+    return std::make_unique<Parser>(sink, origin);
+  } else {
+    return std::make_unique<Parser>(sink);
+  }
+}
+
+/// The first that recognizes a trace reads it, so the surest signs come first.
+constexpr std::array kFormats = {
+    // By a magic number.
+    Format{"jitprobe", jpt::recognizes, make<jpt::Parser>},
+
+    // By their structure.
+
+    // Text.
+};
+
+std::unique_ptr<Importer> choose_importer(std::string_view start, Sink& sink,
+                                          const Origin& origin) {
+  if (start.empty()) throw Refusal("it is empty, not a trace; `jitprobe record` makes one");
+  std::string names;
+  for (const Format& known : kFormats) {
+    if (known.recognizes(start)) return known.make(sink, origin);
+    names.append(names.empty() ? "" : ", ").append(known.name);
+  }
+  throw Refusal("it is not a trace in a known format: " + names);
 }
 
 class ImporterByContent : public Importer {
  public:
-  explicit ImporterByContent(Sink& sink) : sink_(sink) {}
+  ImporterByContent(Sink& sink, const Origin& origin) : sink_(sink), origin_(origin) {}
 
   void parse(std::span<const std::byte> bytes) override {
     if (!chosen_) {
@@ -39,19 +70,20 @@ class ImporterByContent : public Importer {
 
  private:
   void choose() {
-    chosen_ = choose_importer(start_, sink_);
+    chosen_ = choose_importer(as_text(start_), sink_, origin_);
     chosen_->parse(start_);
   }
 
   Sink& sink_;
+  Origin origin_;
   std::vector<std::byte> start_;
   std::unique_ptr<Importer> chosen_;
 };
 
 }  // namespace
 
-std::unique_ptr<Importer> make_importer(Sink& sink) {
-  return std::make_unique<ImporterByContent>(sink);
+std::unique_ptr<Importer> make_importer(Sink& sink, const Origin& origin) {
+  return std::make_unique<ImporterByContent>(sink, origin);
 }
 
 }  // namespace jitprobe::trace

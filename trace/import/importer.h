@@ -4,8 +4,10 @@
 #include <jitprobe/exception.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "trace/model/sink.h"
 
@@ -28,7 +30,32 @@ class Importer {
   virtual Health finish() = 0;
 };
 
+/// The bytes that an importer is fed, for one that must look ahead or read them twice.
+class RandomAccess {
+ public:
+  virtual ~RandomAccess() = default;
+
+  virtual uint64_t size() const = 0;
+  /// Fills `into`, unless the bytes end first. Returns how many it read.
+  virtual size_t read_at(uint64_t offset, std::span<std::byte> into) const = 0;
+};
+
+/// Where an importer's bytes come from.
+struct Origin {
+  /// Null for a pipe, in a browser and inside a wrapper. It outlives the importer. One that uses it
+  /// is still given all bytes by parse(), and may ignore them.
+  const RandomAccess* file = nullptr;
+  uint32_t wrappers = 0;  ///< how many were opened to get here
+};
+
+/// A format is told by so many bytes, or by all of a shorter trace.
+inline constexpr size_t kStartSize = size_t{16} << 10;
+
+inline std::string_view as_text(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 /// Reads any format that we know.
-std::unique_ptr<Importer> make_importer(Sink& sink);
+std::unique_ptr<Importer> make_importer(Sink& sink, const Origin& origin = {});
 
 }  // namespace jitprobe::trace

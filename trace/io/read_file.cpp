@@ -77,8 +77,24 @@ class Input {
   mutable uint64_t bytes_read_ = 0;
 };
 
+class FileAccess : public RandomAccess {
+ public:
+  FileAccess(const Input& input, uint64_t size) : input_(input), size_(size) {}
+
+  uint64_t size() const override { return size_; }
+  size_t read_at(uint64_t offset, std::span<std::byte> into) const override {
+    return input_.read_at(offset, into);
+  }
+
+ private:
+  const Input& input_;
+  uint64_t size_;
+};
+
 Health read_stream(const Input& input, Sink& sink) {
-  const std::unique_ptr<Importer> importer = make_importer(sink);
+  const FileAccess file(input, input.size().value_or(0));
+  const std::unique_ptr<Importer> importer =
+      make_importer(sink, {.file = file.size() > 0 ? &file : nullptr});
   std::vector<std::byte> buffer(kChunkSize);
   while (const uint32_t size = input.read_next(buffer)) {
     importer->parse(std::span(buffer).first(size));

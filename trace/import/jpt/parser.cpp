@@ -14,7 +14,6 @@ void Parser::parse(std::span<const std::byte> bytes) {
     std::memcpy(room.data(), bytes.data(), size);
     bytes = bytes.subspan(size);
     filled_ += static_cast<uint32_t>(size);
-    if (!reader_) check_magic(chunk_->storage().first(filled_));
     if (size == room.size()) end_chunk();
   }
 }

@@ -13,8 +13,6 @@ using format::ChunkKind;
 using format::FileHeader;
 
 std::unique_ptr<const FileHeader> read_header(std::span<const std::byte> start) {
-  if (start.empty()) throw Refusal("it is empty, not a trace; `jitprobe record` makes one");
-  check_magic(start);
   if (start.size() < offsetof(FileHeader, samples)) {
     throw Refusal("the trace was cut off within its header, and holds no events");
   }
@@ -34,12 +32,9 @@ std::unique_ptr<const FileHeader> read_header(std::span<const std::byte> start) 
 
 }  // namespace
 
-void check_magic(std::span<const std::byte> start) {
-  const auto magic = std::as_bytes(std::span(format::kMagic));
-  const size_t size = std::min(start.size(), magic.size());
-  if (!std::ranges::equal(start.first(size), magic.first(size))) {
-    throw Refusal("it is not a jitprobe trace; `jitprobe record` makes one");
-  }
+bool recognizes(std::string_view start) {
+  const std::string_view magic(format::kMagic.data(), format::kMagic.size());
+  return magic.starts_with(start.substr(0, magic.size()));
 }
 
 Reader::Reader(std::span<const std::byte> start, Sink& sink)

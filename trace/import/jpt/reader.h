@@ -15,8 +15,8 @@
 
 namespace jitprobe::trace::jpt {
 
-/// Throws if these first bytes of a file, however few, are not those of a trace.
-void check_magic(std::span<const std::byte> start);
+/// Also true of a trace that was cut off within its magic number.
+bool recognizes(std::string_view start);
 
 class Reader {
  public:
