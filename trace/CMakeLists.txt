@@ -3,6 +3,7 @@ jitprobe_part(trace
   SOURCES
     export/hit_text.cpp
     export/track_text.cpp
+    import/ftrace/event_text.cpp
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
