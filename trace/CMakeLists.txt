@@ -4,6 +4,7 @@ jitprobe_part(trace
     export/hit_text.cpp
     export/track_text.cpp
     import/ftrace/event_text.cpp
+    import/backlog.cpp
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
@@ -11,6 +12,9 @@ jitprobe_part(trace
     import/jpt/parser.cpp
     import/jpt/reader.cpp
     import/jpt/switches.cpp
+    import/nesting.cpp
+    import/registry.cpp
+    import/timeline.cpp
     model/health.cpp
     model/scheduling.cpp
     model/slices.cpp

@@ -31,9 +31,28 @@ constexpr std::array<StatText, kStatCount> kStatTexts = {{
     {"uncalibrated_clocks", "clock(s)", "{} could not be calibrated, so times are in raw ticks"},
 }};
 
+std::string skipped_warning(const Health& health) {
+  constexpr size_t kMaxListed = 8;
+  std::string line = "not imported:";
+  for (size_t listed = 0; const auto& [name, count] : health.skipped) {
+    if (listed == kMaxListed) return line + ", and more: see the table `stats`";
+    line += fmt::format("{} {} ({})", listed++ == 0 ? "" : ",", escaped(name), count);
+  }
+  return line;
+}
+
 }  // namespace
 
 std::string_view name_of(Stat stat) { return kStatTexts[static_cast<size_t>(stat)].name; }
+
+void Health::skip(std::string_view name, uint64_t count) {
+  if (count == 0) return;
+  if (const auto known = skipped.find(name); known != skipped.end()) {
+    known->second += count;
+  } else {
+    skipped[std::string(skipped.size() < kMaxSkippedNames ? name : "others")] += count;
+  }
+}
 
 std::vector<std::string> warnings(const Health& health) {
   std::vector<std::string> lines;
@@ -46,6 +65,8 @@ std::vector<std::string> warnings(const Health& health) {
     lines.push_back(fmt::format(fmt::runtime(kStatTexts[i].warning),
                                 quantity(health.stats[i], kStatTexts[i].noun)));
   }
+  if (health.cut_off) lines.emplace_back("the trace was cut off; its complete events were kept");
+  if (!health.skipped.empty()) lines.push_back(skipped_warning(health));
   for (const std::string& reason : health.loss_reports) {
     lines.push_back("events are missing: " + escaped(reason));
   }

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,6 +34,8 @@ inline constexpr size_t kStatCount = static_cast<size_t>(Stat::uncalibrated_cloc
 
 std::string_view name_of(Stat stat);
 
+inline constexpr size_t kMaxSkippedNames = 1000;
+
 struct Health {
   uint64_t events = 0;  ///< those that the trace holds
   format::Ending ending = format::Ending::closed;
@@ -39,7 +43,12 @@ struct Health {
   uint32_t growth_error = 0;              ///< an errno value
   std::vector<std::string> loss_reports;  ///< in the program's own words, not escaped
   std::array<uint64_t, kStatCount> stats{};
+  /// What another tool's trace holds and the model does not, by a name such as "unknown_events".
+  std::map<std::string, uint64_t, std::less<>> skipped;
+  bool cut_off = false;  ///< the file stops short, by an unknown number of bytes
 
+  /// Past kMaxSkippedNames, new names count as "others".
+  void skip(std::string_view name, uint64_t count = 1);
   uint64_t& operator[](Stat stat) { return stats[static_cast<size_t>(stat)]; }
   uint64_t operator[](Stat stat) const { return stats[static_cast<size_t>(stat)]; }
 };

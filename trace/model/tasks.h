@@ -39,6 +39,7 @@ struct ContextSwitch {
   std::string_view out_state;  ///< Perfetto's letters: "R", "R+", "S", "D"
   std::optional<int32_t> out_priority;
   std::optional<int32_t> in_priority;
+  std::string_view in_title;  ///< of the slice that begins, where the format gives it one
 };
 
 struct Wakeup {

@@ -38,6 +38,10 @@ void StatsStore::add(const Health& health) {
   for (int64_t index = 0; const std::string& reason : health.loss_reports) {
     add_row("loss_report", kDataLoss, 1, reason).index = index++;
   }
+  for (const auto& [name, count] : health.skipped) {
+    add_row(name, kInfo, count, "in the file, but not imported");
+  }
+  if (health.cut_off) add_row("cut_off", kDataLoss, 1, "the file stops short");
   const auto code_if = [&](format::Ending ending) {
     return health.ending == ending ? health.ending_code : 0;
   };

@@ -1,0 +1,181 @@
+#include "trace/import/backlog.h"
+
+#include <algorithm>
+#include <bit>
+#include <type_traits>
+
+#include "trace/import/importer.h"
+
+namespace jitprobe::trace {
+namespace {
+
+// It begins in the order of Argument's variant.
+enum Type : uint8_t {
+  null,
+  boolean,
+  signed_integer,
+  unsigned_integer,
+  real,
+  text,
+  flow,
+  last_flow
+};
+
+}  // namespace
+
+uint32_t Backlog::intern(std::string_view text) {
+  if (text.empty()) return 0;
+  if (const auto known = text_ids_.find(text); known != text_ids_.end()) return known->second;
+  const auto id = static_cast<uint32_t>(texts_.size());
+  text_ids_.emplace(texts_.emplace_back(text), id);
+  return id;
+}
+
+void Backlog::push(int64_t time, const Record& record) {
+  if (std::max(order_.size(), details_.size()) >= INT32_MAX) {
+    throw Refusal("the trace has over 2 billion events or arguments; record a shorter one");
+  }
+  order_.push_back({time, static_cast<uint32_t>(order_.size()), record.kind == Kind::complete});
+  records_.push_back(record);
+}
+
+void Backlog::add(Kind kind, const TrackEvent& event, uint64_t value) {
+  const auto bits_of = [&]<typename T>(T held) -> uint64_t {
+    if constexpr (std::is_same_v<T, std::string_view>) {
+      return intern(held);
+    } else if constexpr (std::is_same_v<T, double>) {
+      return std::bit_cast<uint64_t>(held);
+    } else if constexpr (std::is_integral_v<T>) {
+      return static_cast<uint64_t>(held);
+    } else {
+      return 0;
+    }
+  };
+  const auto first_detail = static_cast<uint32_t>(details_.size());
+  for (const Argument& argument : event.arguments) {
+    details_.push_back({std::visit(bits_of, argument.value), intern(argument.key),
+                        static_cast<uint8_t>(argument.value.index())});
+  }
+  for (const Flow& each : event.flows) {
+    details_.push_back({each.id, 0, each.ends ? Type::last_flow : Type::flow});
+  }
+  push(event.time,
+       {value, event.track->index, intern(event.name), intern(event.category), first_detail,
+        static_cast<uint32_t>(event.arguments.size() + event.flows.size()), kind,
+        static_cast<uint8_t>(event.phase)});
+}
+
+void Backlog::add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id) {
+  has_flow_events_ = true;
+  push(time, {.value = id,
+              .track = track.index,
+              .kind = Kind::flow,
+              .phase = static_cast<uint8_t>(point)});
+}
+
+void Backlog::add_counter(int64_t time, const Track& track, double value) {
+  push(time,
+       {.value = std::bit_cast<uint64_t>(value), .track = track.index, .kind = Kind::counter});
+}
+
+void Backlog::add(ContextSwitch change) {
+  change.out_state = texts_[intern(change.out_state)];
+  change.in_title = texts_[intern(change.in_title)];
+  push(change.time, {.value = switches_.size(), .kind = Kind::context_switch});
+  switches_.push_back(change);
+}
+
+void Backlog::add(const Wakeup& wakeup) {
+  push(wakeup.time, {.value = wakeups_.size(), .kind = Kind::wakeup});
+  wakeups_.push_back(wakeup);
+}
+
+int64_t Backlog::sort() {
+  text_ids_ = {};
+  if (!std::ranges::is_sorted(order_, {}, &Entry::time)) {
+    std::ranges::stable_sort(order_, {}, &Entry::time);
+  }
+  for (auto first = order_.begin(); first != order_.end();) {
+    const auto last = std::find_if(first, order_.end(),
+                                   [&](const Entry& entry) { return entry.time != first->time; });
+    if (last - first > 1) put_parents_first({first, last});
+    first = last;
+  }
+  return order_.empty() ? 0 : order_.front().time;
+}
+
+// Many tools write a complete slice when it ends, and so after its children.
+void Backlog::put_parents_first(std::span<Entry> simultaneous) const {
+  std::vector<Entry*> places;
+  for (Entry& entry : simultaneous) {
+    if (entry.is_complete) places.push_back(&entry);
+  }
+  if (places.size() < 2) return;
+  std::ranges::stable_sort(places, {}, [&](Entry* entry) { return records_[entry->record].track; });
+  std::vector<uint32_t> slices;
+  slices.reserve(places.size());
+  for (const Entry* place : places) slices.push_back(place->record);
+  std::ranges::stable_sort(slices, {}, [&](uint32_t slice) {
+    return std::pair(records_[slice].track, ~records_[slice].value);
+  });
+  for (size_t i = 0; i < places.size(); ++i) places[i]->record = slices[i];
+}
+
+void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,
+                     std::vector<Flow>& flows) const {
+  arguments.clear();
+  flows.clear();
+  for (uint32_t i = 0; i < record.details; ++i) {
+    const auto [bits, key, type] = details_[record.first_detail + i];
+    const std::string_view name = texts_[key];
+    switch (type) {
+      case Type::null: arguments.push_back({name, {}}); break;
+      case Type::boolean: arguments.push_back({name, bits != 0}); break;
+      case Type::signed_integer: arguments.push_back({name, static_cast<int64_t>(bits)}); break;
+      case Type::unsigned_integer: arguments.push_back({name, bits}); break;
+      case Type::real: arguments.push_back({name, std::bit_cast<double>(bits)}); break;
+      case Type::text:
+        arguments.push_back({name, std::string_view(texts_[static_cast<size_t>(bits)])});
+        break;
+      default: flows.push_back({bits, type == Type::last_flow});
+    }
+  }
+}
+
+void Backlog::play(const Registry& registry, Nesting& nesting, Sink& sink) const {
+  std::vector<Argument> arguments;
+  std::vector<Flow> flows;
+  for (const Entry& entry : order_) {
+    const Record& record = records_[entry.record];
+    const auto track = [&]() -> const Track& { return registry.track_at(record.track); };
+    const auto event = [&] {
+      unpack(record, arguments, flows);
+      return TrackEvent{entry.time,
+                        static_cast<Phase>(record.phase),
+                        &track(),
+                        texts_[record.name],
+                        texts_[record.category],
+                        arguments,
+                        flows};
+    };
+    nesting.advance(entry.time);
+    switch (record.kind) {
+      case Kind::plain: nesting.add(event()); break;
+      case Kind::complete: nesting.add_complete(event(), static_cast<int64_t>(record.value)); break;
+      case Kind::async: nesting.add_async(event(), record.value); break;
+      case Kind::flow:
+        nesting.add_flow(track(), static_cast<FlowPoint>(record.phase), record.value);
+        break;
+      case Kind::counter:
+        sink.on_counter(entry.time, track(), std::bit_cast<double>(record.value));
+        break;
+      case Kind::context_switch:
+        sink.on_switch(switches_[static_cast<size_t>(record.value)]);
+        break;
+      case Kind::wakeup: sink.on_wakeup(wakeups_[static_cast<size_t>(record.value)]); break;
+    }
+  }
+  nesting.advance(INT64_MAX);
+}
+
+}  // namespace jitprobe::trace

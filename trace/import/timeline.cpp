@@ -1,0 +1,105 @@
+#include "trace/import/timeline.h"
+
+#include <utility>
+
+#include "trace/import/backlog.h"
+
+namespace jitprobe::trace {
+namespace {
+
+template <typename Event>
+Event at(int64_t time, Event event) {
+  event.time = time;
+  return event;
+}
+
+}  // namespace
+
+Timeline::Timeline(Sink& sink, Order order)
+    : sink_(sink),
+      backlog_(order == Order::any ? std::make_unique<Backlog>() : nullptr),
+      nesting_(*this, sink, health_) {}
+
+Timeline::~Timeline() = default;
+
+void Timeline::start(int64_t time) {
+  if (std::exchange(started_, true)) return;
+  info_.start_time = time;
+  sink_.on_start(info_);
+  announce_to(sink_);
+}
+
+int64_t Timeline::pass(int64_t time) {
+  start(time);
+  if (time < now_) {
+    ++health_[Stat::clamped_times];
+  } else {
+    now_ = time;
+  }
+  nesting_.advance(now_);
+  return now_;
+}
+
+void Timeline::add(const TrackEvent& event) {
+  ++health_.events;
+  if (backlog_) return backlog_->add(Backlog::Kind::plain, event, 0);
+  nesting_.add(at(pass(event.time), event));
+}
+
+void Timeline::add_complete(const TrackEvent& event, int64_t duration) {
+  ++health_.events;
+  if (backlog_) return backlog_->add(Backlog::Kind::complete, event, duration);
+  nesting_.add_complete(at(pass(event.time), event), duration);
+}
+
+void Timeline::add_async(const TrackEvent& event, uint64_t id) {
+  ++health_.events;
+  if (backlog_) return backlog_->add(Backlog::Kind::async, event, id);
+  nesting_.add_async(at(pass(event.time), event), id);
+}
+
+void Timeline::add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id) {
+  ++health_.events;
+  if (backlog_) return backlog_->add_flow(time, track, point, id);
+  health_.skip("flows_without_slice");
+}
+
+void Timeline::add_counter(int64_t time, const Track& track, double value) {
+  ++health_.events;
+  if (backlog_) return backlog_->add_counter(time, track, value);
+  sink_.on_counter(pass(time), track, value);
+}
+
+void Timeline::add(const ContextSwitch& change) {
+  ++health_.events;
+  if (backlog_) return backlog_->add(change);
+  sink_.on_switch(at(pass(change.time), change));
+}
+
+void Timeline::add(const Wakeup& wakeup) {
+  ++health_.events;
+  if (backlog_) return backlog_->add(wakeup);
+  sink_.on_wakeup(at(pass(wakeup.time), wakeup));
+}
+
+Health Timeline::finish() {
+  start(backlog_ ? backlog_->sort() : 0);
+  if (backlog_) {
+    BoundFlows flows;
+    if (backlog_->has_flow_events()) {
+      Sink nobody;
+      Health uncounted;
+      Nesting rehearsal(*this, nobody, uncounted);
+      backlog_->play(*this, rehearsal, nobody);
+      flows = rehearsal.take_flows();
+    }
+    Nesting nesting(*this, sink_, health_, std::move(flows));
+    backlog_->play(*this, nesting, sink_);
+    backlog_.reset();
+  }
+  nesting_.advance(INT64_MAX);
+  sink_.on_end(health_);
+  return health_;
+}
+
+}  // namespace jitprobe::trace

@@ -1,0 +1,71 @@
+// What the importers of other tools' traces share: events go in, and a Sink is fed in time order.
+//
+//   Timeline timeline(sink);
+//   const Track& track = timeline.track(timeline.thread(pid, tid));
+//   timeline.add({.time = 10, .phase = Phase::begin, .track = &track, .name = "gc"});
+//   timeline.add_counter(20, timeline.track({.is_counter = true, .cpu = 0, .name = "idle"}), 1);
+//   timeline.health().skip("unknown_events");
+//   return timeline.finish();
+//
+// Text, arguments and flows need only live during the call. Events of one time keep their order,
+// except that the longer of two complete slices comes first.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string_view>
+
+#include "trace/import/nesting.h"
+#include "trace/import/registry.h"
+
+namespace jitprobe::trace {
+
+class Backlog;
+
+class Timeline : public Registry {
+ public:
+  enum class Order : uint8_t {
+    any,      ///< events are kept until finish()
+    by_time,  ///< they pass straight through. One that is late is counted, and gets the last time
+  };
+
+  explicit Timeline(Sink& sink, Order order = Order::any);
+  ~Timeline();
+
+  /// With Order::by_time, fill it in before the first event. The start time is set here.
+  TraceInfo& info() { return info_; }
+  /// Each added event counts in `events`.
+  Health& health() { return health_; }
+
+  /// An end closes the innermost begin of its track, of the same name if both have one.
+  void add(const TrackEvent& event);
+  /// The phase is ignored. A negative duration means that it never ended. A slice that would
+  /// outlast its parent goes to a further track.
+  void add_complete(const TrackEvent& event, int64_t duration);
+  /// Events of one id nest, whatever their tracks, so the id must be unique in the trace. While
+  /// other ids hold the track, further tracks of the same name are used.
+  void add_async(const TrackEvent& event, uint64_t id);
+  /// For flows that are not in a slice's own event. Only with Order::any.
+  void add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id);
+  void add_counter(int64_t time, const Track& track, double value);
+  void add(const ContextSwitch& change);
+  void add(const Wakeup& wakeup);
+
+  /// Ends with the sink's on_end.
+  Health finish();
+
+ private:
+  void start(int64_t time);
+  /// Returns the event's time, or the last one if that is later.
+  int64_t pass(int64_t time);
+
+  Sink& sink_;
+  TraceInfo info_;
+  Health health_;
+  std::unique_ptr<Backlog> backlog_;  ///< null with Order::by_time
+  Nesting nesting_;
+  bool started_ = false;
+  int64_t now_ = INT64_MIN;
+};
+
+}  // namespace jitprobe::trace
