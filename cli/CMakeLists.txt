@@ -13,6 +13,7 @@ add_executable(jitprobe_cli
   record.cpp
   record_summary.cpp
   result_writer.cpp
+  spool.cpp
   sql_shell.cpp
   wasm_inspect.cpp
   wasm_instrument.cpp

@@ -11,6 +11,7 @@
 #include "cli/messages.h"
 #include "cli/output.h"
 #include "cli/progress.h"
+#include "cli/spool.h"
 #include "cli/time_span.h"
 #include "printer/escape.h"
 #include "trace/export/exporter.h"
@@ -57,13 +58,38 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-trace::ExportFormat format_of(const Settings& settings) {
+std::string format_of(const Settings& settings) {
   const std::string extension = lower_case(std::filesystem::path(settings.output).extension());
-  const std::string name =
-      lower_case(settings.format.value_or(extension == ".json" ? "json" : "perfetto"));
-  if (name == "perfetto") return trace::ExportFormat::perfetto;
-  if (name == "json") return trace::ExportFormat::json;
-  throw UsageError(fmt::format("--to takes perfetto or json, not '{}'", escaped(name)));
+  const bool names_format = extension == ".json" || extension == ".systrace";
+  std::string name =
+      lower_case(settings.format.value_or(names_format ? extension.substr(1) : "perfetto"));
+  if (name == "perfetto" || name == "json" || name == "systrace") return name;
+  throw UsageError(fmt::format("--to takes perfetto, json or systrace, not '{}'", escaped(name)));
+}
+
+std::unique_ptr<trace::Sink> exporter_to(PrivateFile& output, std::string_view format,
+                                         trace::ExportWindow window) {
+  const auto write = [&output](std::string_view bytes) { output.write_ahead(bytes); };
+  if (format == "json") return trace::make_exporter(trace::ExportFormat::json, write, window);
+  if (format == "perfetto") {
+    if (output.is_terminal()) {
+      throw UsageError("Perfetto's format is binary; give -o a file, or use --to json");
+    }
+    return trace::make_exporter(trace::ExportFormat::perfetto, write, window);
+  }
+  // Systrace's header is made last. A file leaves room for it, and a pipe has to wait.
+  if (output.can_rewrite()) {
+    write(std::string(trace::kSystraceHeaderSize, ' '));
+    return trace::make_systrace_exporter(
+        write, [&output](std::string_view header) { output.rewrite_start(header); }, window);
+  }
+  const auto spool = std::make_shared<Spool>();
+  const auto write_all = [&output, spool](std::string_view header) {
+    output.write(header);
+    spool->copy_to(output);
+  };
+  return trace::make_systrace_exporter([spool](std::string_view bytes) { spool->write(bytes); },
+                                       write_all, window);
 }
 
 void refuse_own_input(const Settings& settings) {
@@ -77,15 +103,11 @@ void refuse_own_input(const Settings& settings) {
 }
 
 int convert(const Settings& settings) {
-  const trace::ExportFormat format = format_of(settings);
+  const std::string format = format_of(settings);
   const TimeSpan span = parse_time_span(settings.since, settings.until);
   refuse_own_input(settings);
   PrivateFile output(settings.output);
-  if (format == trace::ExportFormat::perfetto && output.is_terminal()) {
-    throw UsageError("Perfetto's format is binary; give -o a file, or use --to json");
-  }
-  const auto exporter = trace::make_exporter(
-      format, [&](std::string_view bytes) { output.write_ahead(bytes); }, {span.since, span.until});
+  const auto exporter = exporter_to(output, format, {span.since, span.until});
   const trace::Health health = read_with_progress(settings.input, *exporter);
   output.commit();
   show_warnings(health);
@@ -98,13 +120,13 @@ Command convert_command() {
   const auto settings = std::make_shared<Settings>();
   return {
       .name = "convert",
-      .summary = "Write a trace for Perfetto or chrome://tracing",
+      .summary = "Write a trace for Perfetto, chrome://tracing or a systrace viewer",
       .usage = "TRACE -o FILE [--to FORMAT] [--since TIME] [--until TIME]",
       .example = "jitprobe convert trace.jpt -o trace.pftrace",
       .options =
           {{"TRACE", "", "A trace file, or - for standard input", &settings->input, true},
            {"-o,--output", "FILE", "The result, or - for standard output", &settings->output, true},
-           {"--to", "FORMAT", "perfetto or json; by default perfetto, unless FILE ends in .json",
+           {"--to", "FORMAT", "perfetto, json or systrace; by default FILE's ending, or perfetto",
             &settings->format},
            {"--since", "TIME", "Leave out what is earlier, such as 1.5s or 20ms from the start",
             &settings->since},

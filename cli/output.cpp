@@ -90,6 +90,12 @@ OutputFile::~OutputFile() {
   if (fd() != STDOUT_FILENO) close(fd());
 }
 
+void OutputFile::rewrite_start(std::string_view bytes) {
+  flush();
+  if (lseek(fd(), 0, SEEK_SET) != 0) fail(errno);
+  write(bytes);
+}
+
 void OutputFile::commit() {
   flush();
   if (draft_.empty()) return;

@@ -60,6 +60,11 @@ class OutputFile : public Output {
 
   void commit();
 
+  /// False for what is written directly.
+  bool can_rewrite() const { return !draft_.empty(); }
+  /// Replaces the first bytes. It must be the last write.
+  void rewrite_start(std::string_view bytes);
+
  private:
   std::filesystem::path path_;
   std::string draft_;  ///< empty if there is none

@@ -5,6 +5,10 @@ jitprobe_part(trace
     export/track_text.cpp
     import/ftrace/event_text.cpp
     import/backlog.cpp
+    import/ftrace/interpreter.cpp
+    import/ftrace/line.cpp
+    import/ftrace/marker.cpp
+    import/ftrace/text_reader.cpp
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
@@ -15,6 +19,9 @@ jitprobe_part(trace
     import/nesting.cpp
     import/registry.cpp
     import/timeline.cpp
+    import/systrace/compressed.cpp
+    import/systrace/html.cpp
+    import/systrace/parser.cpp
     model/health.cpp
     model/scheduling.cpp
     model/slices.cpp
@@ -63,6 +70,7 @@ jitprobe_part(trace_export
     export/hit_arguments.cpp
     export/json_writer.cpp
     export/perfetto_writer.cpp
+    export/systrace_writer.cpp
     export/window.cpp
     export/writers.cpp
   USES jitprobe_trace)

@@ -50,9 +50,9 @@ T& grown_to(std::vector<T>& items, uint32_t index) {
 }
 
 /// Turns all of a trace into events on tracks, which is what other tools know.
-class Timeline : public Sink {
+class Exporter : public Sink {
  public:
-  Timeline(std::unique_ptr<Sink> writer, ExportWindow span)
+  Exporter(std::unique_ptr<Sink> writer, ExportWindow span)
       : writer_(std::move(writer)), span_(span) {}
 
   void on_start(const TraceInfo& info) override {
@@ -100,6 +100,13 @@ class Timeline : public Sink {
   void on_wakeup(const Wakeup& wakeup) override {
     now_ = wakeup.time;
     window_.add(wakeup);
+  }
+
+  bool takes_kernel_events() const override { return writer_->takes_kernel_events(); }
+
+  void on_kernel_event(const KernelEvent& event) override {
+    now_ = event.time;
+    if (now_ >= from_ && now_ <= to_) writer_->on_kernel_event(event);
   }
 
   void on_count(const Site& site, const Process& in, uint64_t hits) override {
@@ -223,7 +230,13 @@ class Timeline : public Sink {
 
 std::unique_ptr<Sink> make_exporter(ExportFormat format, WriteBytes write, ExportWindow window) {
   const auto make_writer = format == ExportFormat::json ? make_json_writer : make_perfetto_writer;
-  return std::make_unique<Timeline>(make_writer(std::move(write)), window);
+  return std::make_unique<Exporter>(make_writer(std::move(write)), window);
+}
+
+std::unique_ptr<Sink> make_systrace_exporter(WriteBytes write, WriteBytes write_header,
+                                             ExportWindow window) {
+  return std::make_unique<Exporter>(make_systrace_writer(std::move(write), std::move(write_header)),
+                                    window);
 }
 
 }  // namespace jitprobe::trace

@@ -4,6 +4,7 @@
 //   read_file(path, *exporter);
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -27,5 +28,12 @@ struct ExportWindow {
 
 std::unique_ptr<Sink> make_exporter(ExportFormat format, WriteBytes write,
                                     ExportWindow window = {});
+
+inline constexpr size_t kSystraceHeaderSize = 640;
+
+/// The header counts the events, so it comes last, and the caller puts it before all that `write`
+/// got. It is always kSystraceHeaderSize bytes, so that a file can leave room for it.
+std::unique_ptr<Sink> make_systrace_exporter(WriteBytes write, WriteBytes write_header,
+                                             ExportWindow window = {});
 
 }  // namespace jitprobe::trace

@@ -3,13 +3,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "trace/export/writers.h"
 
 namespace jitprobe::trace {
 namespace {
 
-/// A name must not read as the line's own syntax.
+std::string line_start(int64_t time, uint32_t cpu, const Thread* running) {
+  return fmt::format("{:>16}-{} [{:03}] .... {}:", plain_command(running), exported_tid(running),
+                     cpu, ftrace_seconds(time));
+}
+
+}  // namespace
+
 std::string plain_command(const Thread* thread) {
   std::string name = command_of(thread);
   constexpr std::string_view kSyntax = "=[]()#\"\\";
@@ -18,13 +25,11 @@ std::string plain_command(const Thread* thread) {
   return name;
 }
 
-std::string line_start(int64_t time, uint32_t cpu, const Thread* running) {
+std::string ftrace_seconds(int64_t time) {
   constexpr int64_t kPerSecond = 1'000'000'000;
-  return fmt::format("{:>16}-{} [{:03}] .... {}.{:09}:", plain_command(running),
-                     exported_tid(running), cpu, time / kPerSecond, time % kPerSecond);
+  return fmt::format("{}{}.{:09}", time < 0 ? "-" : "", std::abs(time / kPerSecond),
+                     std::abs(time % kPerSecond));
 }
-
-}  // namespace
 
 std::string ftrace_line(const ContextSwitch& change) {
   return fmt::format(

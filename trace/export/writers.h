@@ -13,6 +13,7 @@ namespace jitprobe::trace {
 
 std::unique_ptr<Sink> make_perfetto_writer(WriteBytes write);
 std::unique_ptr<Sink> make_json_writer(WriteBytes write);
+std::unique_ptr<Sink> make_systrace_writer(WriteBytes write, WriteBytes write_header);
 
 /// Writers hand on their bytes in pieces of about this size.
 inline constexpr size_t kExportPieceSize = size_t{64} * 1024;

@@ -90,6 +90,14 @@ void Backlog::add(const Wakeup& wakeup) {
   wakeups_.push_back(wakeup);
 }
 
+void Backlog::add(KernelEvent event) {
+  for (std::string_view* text : {&event.comm, &event.flag_text, &event.name, &event.body}) {
+    *text = texts_[intern(*text)];
+  }
+  push(event.time, {.value = kernel_events_.size(), .kind = Kind::kernel});
+  kernel_events_.push_back(event);
+}
+
 int64_t Backlog::sort() {
   text_ids_ = {};
   if (!std::ranges::is_sorted(order_, {}, &Entry::time)) {
@@ -171,6 +179,9 @@ void Backlog::play(const Registry& registry, Nesting& nesting, Sink& sink) const
         break;
       case Kind::context_switch:
         sink.on_switch(switches_[static_cast<size_t>(record.value)]);
+        break;
+      case Kind::kernel:
+        sink.on_kernel_event(kernel_events_[static_cast<size_t>(record.value)]);
         break;
       case Kind::wakeup: sink.on_wakeup(wakeups_[static_cast<size_t>(record.value)]); break;
     }

@@ -15,7 +15,16 @@ namespace jitprobe::trace {
 
 class Backlog {
  public:
-  enum class Kind : uint8_t { plain, complete, async, flow, counter, context_switch, wakeup };
+  enum class Kind : uint8_t {
+    plain,
+    complete,
+    async,
+    flow,
+    counter,
+    context_switch,
+    wakeup,
+    kernel
+  };
 
   /// `value` is the duration of a complete slice, or the id of an async one.
   void add(Kind kind, const TrackEvent& event, uint64_t value);
@@ -23,6 +32,7 @@ class Backlog {
   void add_counter(int64_t time, const Track& track, double value);
   void add(ContextSwitch change);
   void add(const Wakeup& wakeup);
+  void add(KernelEvent event);
 
   /// Call it once, after the last event. Returns the first time, or 0.
   int64_t sort();
@@ -64,6 +74,7 @@ class Backlog {
   std::deque<Detail> details_;
   std::deque<ContextSwitch> switches_;
   std::deque<Wakeup> wakeups_;
+  std::deque<KernelEvent> kernel_events_;
   std::vector<Entry> order_;
   std::deque<std::string> texts_ = {""};
   std::unordered_map<std::string_view, uint32_t> text_ids_;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace/import/jpt/parser.h"
+#include "trace/import/systrace/parser.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -35,6 +36,9 @@ constexpr std::array kFormats = {
     // By their structure.
 
     // Text.
+    Format{"compressed atrace", systrace::recognizes_compressed, systrace::make_compressed_parser},
+    Format{"systrace HTML", systrace::recognizes_html, systrace::make_html_parser},
+    Format{"systrace text", systrace::recognizes, systrace::make_parser},
 };
 
 std::unique_ptr<Importer> choose_importer(std::string_view start, Sink& sink,

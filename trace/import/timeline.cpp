@@ -82,6 +82,16 @@ void Timeline::add(const Wakeup& wakeup) {
   sink_.on_wakeup(at(pass(wakeup.time), wakeup));
 }
 
+void Timeline::add(const KernelEvent& event) {
+  ++health_.events;
+  if (backlog_) {
+    backlog_->add(event);
+  } else {
+    start(event.time);
+    sink_.on_kernel_event(event);
+  }
+}
+
 Health Timeline::finish() {
   start(backlog_ ? backlog_->sort() : 0);
   if (backlog_) {

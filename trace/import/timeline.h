@@ -50,6 +50,9 @@ class Timeline : public Registry {
   void add_counter(int64_t time, const Track& track, double value);
   void add(const ContextSwitch& change);
   void add(const Wakeup& wakeup);
+  /// Only if the sink takes them. With Order::by_time, one that is late keeps its time.
+  void add(const KernelEvent& event);
+  bool takes_kernel_events() const { return sink_.takes_kernel_events(); }
 
   /// Ends with the sink's on_end.
   Health finish();

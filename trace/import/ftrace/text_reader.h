@@ -1,12 +1,17 @@
 // Reads the lines of systrace text, alone or inside another format, into a Timeline.
 #pragma once
 
+#include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "trace/import/ftrace/interpreter.h"
 
 namespace jitprobe::trace::ftrace {
+
+/// The kernel's own lines are no longer than a page.
+inline constexpr size_t kMaxLineSize = size_t{16} << 20;
 
 class TextReader {
  public:
@@ -19,10 +24,16 @@ class TextReader {
 
  private:
   void read_line(std::string_view line);
+  void read_comment(std::string_view text);
+  void read_other(std::string_view line);
 
   Timeline& timeline_;
   Interpreter interpreter_;
   std::string partial_line_;
+  uint64_t lines_ = 0;
+  uint64_t events_ = 0;
+  uint64_t promised_events_ = 0;  ///< by the header
+  uint64_t strange_lines_ = 0;
 };
 
 }  // namespace jitprobe::trace::ftrace

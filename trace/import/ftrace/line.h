@@ -1,0 +1,18 @@
+// One line of systrace text:
+//
+//   NAME-TID (TGID) [CPU] FLAGS SECONDS: EVENT: BODY
+//
+// Old kernels have no TGID and no FLAGS, and the columns' widths vary.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "trace/model/kernel_event.h"
+
+namespace jitprobe::trace::ftrace {
+
+/// The event refers to the line's text.
+std::optional<KernelEvent> parse_line(std::string_view line);
+
+}  // namespace jitprobe::trace::ftrace

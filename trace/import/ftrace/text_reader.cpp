@@ -1,0 +1,96 @@
+#include "trace/import/ftrace/text_reader.h"
+
+#include <fmt/core.h>
+
+#include "trace/import/ftrace/fields.h"
+#include "trace/import/ftrace/line.h"
+#include "trace/import/importer.h"
+#include "trace/import/timeline.h"
+
+namespace jitprobe::trace::ftrace {
+namespace {
+
+std::string_view bare(std::string_view line) {
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  // Text that was cut out of a script in an old HTML report.
+  constexpr std::string_view kContinuation = "\\n\\";
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  while (line.ends_with('\r')) line.remove_suffix(1);
+  if (line.ends_with(kContinuation)) line.remove_suffix(kContinuation.size());
+  return line;
+}
+
+}  // namespace
+
+void TextReader::parse(std::string_view text) {
+  while (!text.empty()) {
+    const size_t end = text.find('\n');
+    const std::string_view piece = text.substr(0, end);
+    if (partial_line_.size() + piece.size() > kMaxLineSize) {
+      throw Refusal(fmt::format("line {} of the systrace text is over the limit of {} MiB",
+                                lines_ + 1, kMaxLineSize >> 20));
+    }
+    if (end == std::string_view::npos) {
+      partial_line_ += piece;
+      return;
+    }
+    read_line(partial_line_.empty() ? piece : partial_line_.append(piece));
+    partial_line_.clear();
+    text.remove_prefix(end + 1);
+  }
+}
+
+void TextReader::finish() {
+  Health& health = timeline_.health();
+  // An editor may have dropped the last newline. Only the header's count can tell that from a cut.
+  const std::string_view last = trim_left(bare(partial_line_));
+  if (!last.empty() && !last.starts_with('#')) {
+    const auto event = parse_line(last);
+    if (event && !event->body.empty() && events_ + 1 >= promised_events_) {
+      read_line(last);
+    } else {
+      health.cut_off = true;
+    }
+  }
+  partial_line_.clear();
+  if (events_ + strange_lines_ < promised_events_) health.cut_off = true;
+}
+
+void TextReader::read_line(std::string_view line) {
+  ++lines_;
+  line = bare(line);
+  if (line.starts_with('#')) {
+    read_comment(line);
+  } else if (const auto event = parse_line(line)) {
+    ++events_;
+    interpreter_.add(*event);
+  } else {
+    read_other(trim_left(line));
+  }
+}
+
+void TextReader::read_comment(std::string_view text) {
+  take_until(text, "entries-in-buffer/entries-written: ");
+  const auto kept = number<uint64_t>(take_until(text, "/"));
+  const auto written = number<uint64_t>(take_until(text, " "));
+  if (!kept || !written) return;
+  promised_events_ += *kept;
+  if (*written > *kept) timeline_.health()[Stat::overwritten_events] += *written - *kept;
+}
+
+void TextReader::read_other(std::string_view line) {
+  if (line.empty()) return;
+  if (line.starts_with('#')) {
+    read_comment(line);
+  } else if (line.starts_with("CPU:") && line.ends_with("EVENTS]")) {
+    // "CPU:1 [LOST 25 EVENTS]", without the number if the kernel does not know it.
+    take_until(line, "[LOST ");
+    timeline_.health()[Stat::dropped_events] += number<uint64_t>(take_until(line, " ")).value_or(1);
+  } else if (events_ > 0 || promised_events_ > 0) {
+    // What stands above the trace is a tool's banner.
+    ++strange_lines_;
+    timeline_.health().skip("unparsed_lines");
+  }
+}
+
+}  // namespace jitprobe::trace::ftrace
