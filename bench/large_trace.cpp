@@ -65,13 +65,18 @@ const std::filesystem::path& large_trace(Shape shape, uint64_t events) {
   return traces[key];
 }
 
-CommandCost cost_of_jitprobe(const std::vector<std::string>& arguments) {
+CommandCost cost_of(const std::vector<std::string>& arguments) {
   std::vector<std::string> command = {
-      "sh", "-c", R"(command time -f %M -o /dev/fd/3 "$0" "$@" 3>&1 >/dev/null)", JITPROBE_COMMAND};
+      "sh", "-c", R"(command time -f %M -o /dev/fd/3 "$0" "$@" 3>&1 >/dev/null)"};
   command.insert(command.end(), arguments.begin(), arguments.end());
   std::string kibibytes;
   const double nanoseconds = nanoseconds_of([&] { kibibytes = output_of(command); });
   return {nanoseconds, std::stod(kibibytes) * 1024 / 1e6};
+}
+
+CommandCost cost_of_jitprobe(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), JITPROBE_COMMAND);
+  return cost_of(arguments);
 }
 
 }  // namespace jitprobe::bench

@@ -29,7 +29,9 @@ struct CommandCost {
   double peak_megabytes;  ///< resident
 };
 
-/// Runs `jitprobe` with these arguments and discards its output. Throws if it fails.
-CommandCost cost_of_jitprobe(const std::vector<std::string>& arguments);
+/// Runs a command and discards its output. Throws if it fails.
+CommandCost cost_of(const std::vector<std::string>& arguments);
+/// Likewise `jitprobe` with these arguments.
+CommandCost cost_of_jitprobe(std::vector<std::string> arguments);
 
 }  // namespace jitprobe::bench

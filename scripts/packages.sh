@@ -13,6 +13,7 @@ build_packages=(
   libcli11-dev
   libfmt-dev
   libprotozero-dev
+  libsimdjson-dev
   libsqlite3-dev
   ninja-build
   pkgconf

@@ -16,6 +16,12 @@ jitprobe_part(trace
     import/jpt/parser.cpp
     import/jpt/reader.cpp
     import/jpt/switches.cpp
+    import/json/chrome_events.cpp
+    import/json/fuchsia_events.cpp
+    import/json/numbers.cpp
+    import/json/parser.cpp
+    import/json/record.cpp
+    import/json/splitter.cpp
     import/nesting.cpp
     import/registry.cpp
     import/timeline.cpp
@@ -26,6 +32,8 @@ jitprobe_part(trace
     model/scheduling.cpp
     model/slices.cpp
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
+find_package(simdjson REQUIRED)
+target_link_libraries(jitprobe_trace PRIVATE simdjson::simdjson)
 
 find_package(SQLite3 3.38 REQUIRED)
 jitprobe_part(trace_sql

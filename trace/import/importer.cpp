@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace/import/jpt/parser.h"
+#include "trace/import/json/parser.h"
 #include "trace/import/systrace/parser.h"
 
 namespace jitprobe::trace {
@@ -38,6 +39,7 @@ constexpr std::array kFormats = {
     // Text.
     Format{"compressed atrace", systrace::recognizes_compressed, systrace::make_compressed_parser},
     Format{"systrace HTML", systrace::recognizes_html, systrace::make_html_parser},
+    Format{"Chrome and Fuchsia JSON", json::recognizes, make<json::Parser>},
     Format{"systrace text", systrace::recognizes, systrace::make_parser},
 };
 

@@ -32,6 +32,8 @@ class Registry {
   const Thread& thread(uint64_t pid, uint64_t tid);
   /// The thread that last had this id, in whatever process.
   const Thread& thread(uint64_t tid);
+  /// A new one, which the two above never return.
+  Thread& add_thread(const Process* process, uint64_t tid);
   const Track& track(const TrackKey& key);
   /// The thread's own track.
   const Track& track(const Thread& thread);
@@ -51,7 +53,6 @@ class Registry {
   using Place = std::tuple<bool, const Process*, const Thread*, std::optional<uint32_t>, uint64_t,
                            uint32_t, std::string_view>;
 
-  Thread& add_thread(const Process* process, uint64_t tid);
   void announce(const Process& process);
   void announce(const Thread& thread);
 

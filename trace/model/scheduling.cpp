@@ -69,6 +69,11 @@ std::optional<ThreadState>& SchedulingBuilder::state_of(const Thread& thread) {
   return threads_[thread.index];
 }
 
+bool SchedulingBuilder::has_states(const Thread* thread) const {
+  // A thread that a Fuchsia trace does not list has no process, and only its CPU slices.
+  return thread != nullptr && (rules_ != SchedulingRules::fuchsia || thread->process != nullptr);
+}
+
 void SchedulingBuilder::switch_cpu(const ContextSwitch& change, std::string_view out_state) {
   std::optional<SchedSlice>& slice = cpus_[change.cpu];
   if (slice) {
@@ -82,16 +87,18 @@ void SchedulingBuilder::switch_cpu(const ContextSwitch& change, std::string_view
     slice.reset();
   }
   if (change.in == nullptr && rules_ != SchedulingRules::whole_machine) return;
+  if (rules_ == SchedulingRules::fuchsia && change.in->tid == 0) return;
   slice = {.id = next_slice_id_++,
            .start = change.time,
            .cpu = change.cpu,
            .thread = change.in,
-           .priority = change.in_priority};
+           .priority = change.in_priority,
+           .title = change.in_title.empty() ? std::string_view() : kept(change.in_title)};
   step_.begun_slices.push_back(*slice);
 }
 
 void SchedulingBuilder::switch_out(const ContextSwitch& change, std::string_view out_state) {
-  if (change.out == nullptr) return;
+  if (!has_states(change.out)) return;
   const auto& last = state_of(*change.out);
   const bool was_running = last && last->state == kRunning;
   enter({.start = change.time, .thread = change.out, .state = out_state},
@@ -99,7 +106,7 @@ void SchedulingBuilder::switch_out(const ContextSwitch& change, std::string_view
 }
 
 void SchedulingBuilder::switch_in(const ContextSwitch& change) {
-  if (change.in == nullptr) return;
+  if (!has_states(change.in)) return;
   const auto& last = state_of(*change.in);
   // Perfetto lets such a state last until now. In our own traces, it would invent CPU time.
   const bool missed_switch_out =

@@ -32,6 +32,7 @@ struct SchedSlice {
   const Thread* thread = nullptr;  ///< null for the idle task
   std::string_view end_state;      ///< empty if unfinished; lives as long as the builder
   std::optional<int32_t> priority;
+  std::string_view title;  ///< empty in most formats; lives as long as the builder
 };
 
 struct ThreadState {
@@ -74,6 +75,7 @@ class SchedulingBuilder {
   void clear_step();
   std::string_view kept(std::string_view state);
   std::optional<ThreadState>& state_of(const Thread& thread);
+  bool has_states(const Thread* thread) const;
   void switch_cpu(const ContextSwitch& change, std::string_view out_state);
   void switch_out(const ContextSwitch& change, std::string_view out_state);
   void switch_in(const ContextSwitch& change);

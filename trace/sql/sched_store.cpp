@@ -38,6 +38,7 @@ void SchedStore::store(const SchedulingBuilder::Step& step) {
     slices_.threads.push_back(slice.thread != nullptr ? utid_of(*slice.thread) : 0);
     slices_.states.push_back(kNone);
     priorities_.push_back(slice.priority ? *slice.priority : kNoPriority);
+    titles_.push_back(texts_.intern_or_none(slice.title));
   }
   for (const ThreadState& state : step.begun_states) {
     states_.starts.push_back(state.start);
@@ -65,7 +66,7 @@ void SchedStore::finish() {
 void SchedStore::drop(const SchedulingBuilder::Step& unfinished) {
   drop_rows(sorted_ids(unfinished.ended_slices),
             {&slices_.starts, &slices_.durations, &slices_.cpus, &slices_.threads, &slices_.states,
-             &priorities_});
+             &priorities_, &titles_});
   const std::vector<uint64_t> dropped = sorted_ids(unfinished.ended_states);
   drop_rows(dropped, {&states_.starts, &states_.durations, &states_.cpus, &states_.threads,
                       &states_.states, &wakers_, &waker_states_});
@@ -93,6 +94,7 @@ std::vector<Table> SchedStore::tables() const {
            integer("ucpu", stored(slices_.cpus)),
            integer("ts_end",
                    [this](size_t row) { return slices_.starts[row] + slices_.durations[row]; }),
+           interned("title", texts_, stored(titles_)),
        }},
       {"thread_state",
        size_of_table(states_.starts),

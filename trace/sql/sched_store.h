@@ -33,6 +33,7 @@ class SchedStore {
   SchedulingBuilder builder_;
   Spans slices_;
   IntColumn priorities_;
+  IntColumn titles_;
   Spans states_;
   IntColumn wakers_, waker_states_;
 };

@@ -17,13 +17,14 @@ TaskStore::TaskStore(StringPool& texts)
 
 void TaskStore::add(const Process& process) {
   element(processes_, upid_of(process)) = {static_cast<int64_t>(process.pid),
-                                           texts_.intern_or_none(process.name)};
+                                           texts_.intern_or_none(process.name), process.sort_index};
 }
 
 void TaskStore::add(const Thread& thread) {
   TaskRow& row = element(threads_, utid_of(thread));
   row.system_id = static_cast<int64_t>(thread.tid);
   row.name = texts_.intern_or_none(thread.name);
+  row.sort_index = thread.sort_index;
   row.upid = thread.process != nullptr ? upid_of(*thread.process) : kNone;
 }
 
@@ -90,6 +91,7 @@ std::vector<Table> TaskStore::tables() const {
            absent("android_user_id"),
            absent("cmdline", "TEXT"),
            absent("arg_set_id"),
+           integer("sort_index", stored(processes_, &TaskRow::sort_index)),
        }},
       {"thread",
        size_of_table(threads_),
@@ -105,6 +107,7 @@ std::vector<Table> TaskStore::tables() const {
                     [this](size_t row) { return is_main_thread(row); }),
            integer("is_idle", [](size_t row) { return row == 0; }),
            absent("arg_set_id"),
+           integer("sort_index", stored(threads_, &TaskRow::sort_index)),
        }},
       // The tables of tracks are views of this one.
       {"_track",

@@ -35,6 +35,7 @@ class TaskStore {
   struct TaskRow {
     int64_t system_id = 0;
     int64_t name = kNone;
+    int64_t sort_index = 0;
     int64_t upid = kNone;       ///< of a thread
     int64_t own_track = kNone;  ///< likewise
   };

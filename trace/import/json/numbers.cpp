@@ -1,0 +1,44 @@
+#include "trace/import/json/numbers.h"
+
+#include <cmath>
+
+namespace jitprobe::trace::json {
+namespace {
+
+/// Sums and differences of such times do not overflow.
+constexpr int64_t kMaxMicroseconds = INT64_MAX / 2000;
+
+}  // namespace
+
+std::optional<int64_t> integer(std::string_view text) {
+  if (const auto value = exact_integer<int64_t>(text)) return value;
+  if (const auto value = exact_integer<uint64_t>(text)) return static_cast<int64_t>(*value);
+  const std::optional<double> value = real(text);
+  if (!value || !(std::abs(*value) < 0x1p63) || *value != std::trunc(*value)) return std::nullopt;
+  return static_cast<int64_t>(*value);
+}
+
+std::optional<double> real(std::string_view text) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::optional<int64_t> nanoseconds(std::string_view text) {
+  const size_t point = text.find('.');
+  const std::string_view fraction = point == text.npos ? "" : text.substr(point + 1);
+  const auto whole = exact_integer<int64_t>(text.substr(0, point));
+  if (!whole || fraction.find_first_not_of("0123456789") != text.npos) {
+    const std::optional<double> value = real(text);
+    if (!value || !(std::abs(*value) < static_cast<double>(kMaxMicroseconds))) return std::nullopt;
+    return std::llround(*value * 1000);
+  }
+  if (*whole > kMaxMicroseconds || *whole < -kMaxMicroseconds) return std::nullopt;
+  int64_t tenths = 0;
+  for (size_t i = 0; i < 4; ++i)
+    tenths = tenths * 10 + (i < fraction.size() ? fraction[i] - '0' : 0);
+  return *whole * 1000 + (text.front() == '-' ? -1 : 1) * ((tenths + 5) / 10);
+}
+
+}  // namespace jitprobe::trace::json
