@@ -38,6 +38,16 @@ TEST(ChromeJson, SortsAndNestsSlices) {
   EXPECT_EQ(trace.ask("select value from stats where name = 'ends_without_begin'"), "1;");
 }
 
+TEST(ChromeJson, KeepsBeginsAndEndsAtTheEdgesOfCompleteSlices) {
+  JsonTrace trace(R"([
+    {"ph":"B","name":"a","ts":0}, {"ph":"X","name":"b","ts":1,"dur":4}, {"ph":"B","name":"c","ts":2},
+    {"ph":"E","ts":5}, {"ph":"X","name":"d","ts":5,"dur":1},
+    {"ph":"X","name":"e","ts":9,"dur":0}, {"ph":"E","ts":9}, {"ph":"X","name":"f","ts":9,"dur":2}])");
+  EXPECT_EQ(trace.ask(kSlices),
+            "a|0|9000|0;b|1000|4000|1;c|2000|3000|2;d|5000|1000|1;f|9000|2000|0;e|9000|0|1;");
+  EXPECT_THAT(warnings(trace.health()), IsEmpty());
+}
+
 TEST(ChromeJson, HasArgumentsCountersAndLateNames) {
   JsonTrace trace(R"([
     {"ph":"i","ts":1,"pid":"7","tid":"gpu",

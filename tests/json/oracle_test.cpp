@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <sstream>
 
 #include "tests/json/json_trace.h"
 #include "tests/support/command.h"
@@ -34,12 +35,11 @@ constexpr const char* kStates =
 
 constexpr const char* kCatapultPage = R"(
   const viewer = await (await fetch("viewer.html")).text();
-  for (const script of new DOMParser().parseFromString(viewer, "text/html").scripts) {
-    const copy = document.createElement("script");
-    copy.text = script.text;
-    document.head.append(copy);
-  }
-  if (!window.tr) (0, eval)(await (await fetch("viewer.js")).text());
+  const parts = new DOMParser().parseFromString(viewer, "text/html");
+  document.body.append(...parts.querySelectorAll("dom-module, body > template, head > template"));
+  const script = document.createElement("script");
+  script.text = await (await fetch("viewer.js")).text();
+  document.head.append(script);
   const model = new tr.Model();
   const options = new tr.importer.ImportOptions();
   options.shiftWorldToZero = options.pruneEmptyContainers = options.showImportWarnings = false;
@@ -79,8 +79,7 @@ void expect_as_in_perfetto(const fs::path& file) {
     (select count(*) || ' ' || sum(dur) || ' ' || sum(ts % 1000003 * (depth + 1) + tid + length(s.name))
        from slice s join thread_track t on t.id = track_id join thread using (utid) where dur != 0)
     || ' ' || (select count(*) || ' ' || total(value) from counter)
-    || ' ' || (select count(*) || ' ' || total(a.ts % 1000003 + b.ts % 1009)
-       from flow join slice a on a.id = slice_out join slice b on b.id = slice_in))";
+    as digest)";
   std::string ours = JsonTrace(read_bytes(file)).ask(sql);
   ours.pop_back();
   EXPECT_EQ('"' + ours + "\"\n", perfetto_query(file, sql)) << file;
@@ -129,6 +128,22 @@ TEST_F(JsonSamples, AgreeWithPerfetto) {
   expect_as_in_perfetto(path("chrome_json/x_event_trace.json"));
   expect_as_in_perfetto(path("chrome_json/v8_runtime_call_stats.json"));
   expect_as_in_perfetto(path("chrome_json/flow.json"));
+}
+
+// Perfetto has more: it also makes a flow where the start is missing or lies in no slice.
+TEST_F(JsonSamples, HaveOnlyFlowsThatPerfettoHas) {
+  if (!has_perfetto()) GTEST_SKIP() << "Perfetto is not installed";
+  const fs::path file = path("chrome_json/flow.json");
+  const std::string sql =
+      "select a.ts || '>' || b.ts as link from flow "
+      "join slice a on a.id = slice_out join slice b on b.id = slice_in";
+  const std::string theirs = perfetto_query(file, sql);
+  std::istringstream ours(JsonTrace(read_bytes(file)).ask(sql));
+  size_t count = 0;
+  for (std::string link; std::getline(ours, link, ';'); ++count) {
+    EXPECT_NE(theirs.find(link), std::string::npos) << link;
+  }
+  EXPECT_GT(count, 500);
 }
 
 TEST_F(JsonSamples, AgreeWithCatapult) {

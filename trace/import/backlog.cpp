@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <type_traits>
 
 #include "trace/import/importer.h"
@@ -106,7 +107,8 @@ int64_t Backlog::sort() {
   for (auto first = order_.begin(); first != order_.end();) {
     const auto last = std::find_if(first, order_.end(),
                                    [&](const Entry& entry) { return entry.time != first->time; });
-    if (last - first > 1) put_parents_first({first, last});
+    if (std::count_if(first, last, std::mem_fn(&Entry::is_complete)) > 1)
+      put_parents_first({first, last});
     first = last;
   }
   return order_.empty() ? 0 : order_.front().time;
@@ -116,17 +118,26 @@ int64_t Backlog::sort() {
 void Backlog::put_parents_first(std::span<Entry> simultaneous) const {
   std::vector<Entry*> places;
   for (Entry& entry : simultaneous) {
-    if (entry.is_complete) places.push_back(&entry);
+    const Record& record = records_[entry.record];
+    const bool is_edge =
+        record.kind == Kind::plain && static_cast<Phase>(record.phase) != Phase::instant;
+    if (is_edge || (entry.is_complete && record.value != 0)) places.push_back(&entry);
   }
-  if (places.size() < 2) return;
-  std::ranges::stable_sort(places, {}, [&](Entry* entry) { return records_[entry->record].track; });
-  std::vector<uint32_t> slices;
-  slices.reserve(places.size());
-  for (const Entry* place : places) slices.push_back(place->record);
-  std::ranges::stable_sort(slices, {}, [&](uint32_t slice) {
-    return std::pair(records_[slice].track, ~records_[slice].value);
-  });
-  for (size_t i = 0; i < places.size(); ++i) places[i]->record = slices[i];
+  const auto track_of = [&](const Entry* entry) { return records_[entry->record].track; };
+  std::ranges::stable_sort(places, {}, track_of);
+  // No slice moves past a begin or an end of its track.
+  std::vector<uint32_t> run;
+  for (size_t first = 0; first < places.size(); first += std::max<size_t>(run.size(), 1)) {
+    run.clear();
+    for (size_t i = first; i < places.size() && places[i]->is_complete &&
+                           track_of(places[i]) == track_of(places[first]);
+         ++i) {
+      run.push_back(places[i]->record);
+    }
+    std::ranges::stable_sort(run, std::greater(),
+                             [&](uint32_t slice) { return records_[slice].value; });
+    for (size_t i = 0; i < run.size(); ++i) places[first + i]->record = run[i];
+  }
 }
 
 void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,

@@ -20,11 +20,18 @@ Nesting::Row& Nesting::row_of(const Track& track) {
 }
 
 void Nesting::advance(int64_t time) {
+  if (!postponed_.empty() && std::get<0>(postponed_.back()) < time) {
+    for (const Ending& ending : std::exchange(postponed_, {})) endings_.push(ending);
+  }
   while (!endings_.empty() && std::get<0>(endings_.top()) <= time) {
     const auto [end, complement, track, depth] = endings_.top();
     endings_.pop();
     const std::vector<Open>& stack = rows_[track].stack;
     if (depth >= stack.size() || stack[depth].serial != ~complement) continue;
+    if (end == time && depth + 1 < stack.size()) {
+      postponed_.emplace_back(end, complement, track, depth);
+      continue;
+    }
     close_down_to(depth, {.time = end, .phase = Phase::end, .track = &registry_.track_at(track)});
   }
 }
@@ -109,7 +116,12 @@ void Nesting::end(const TrackEvent& event) {
     const size_t depth = stack.size() - 1 - above;
     const Open& open = stack[depth];
     if (open.end == kOpenEnded && (name == 0 || open.name_hash == 0 || open.name_hash == name)) {
-      return close_down_to(depth, event);
+      close_down_to(depth, event);
+      while (!stack.empty() && stack.back().end <= event.time) {
+        close_down_to(stack.size() - 1,
+                      {.time = event.time, .phase = Phase::end, .track = event.track});
+      }
+      return;
     }
   }
   health_.skip("ends_without_begin");
@@ -141,6 +153,7 @@ void Nesting::emit(TrackEvent event, const std::multimap<uint64_t, Flow>& flows,
 void Nesting::add_flow(const Track& track, FlowPoint point, uint64_t id) {
   Row& row = row_of(track);
   if (point != FlowPoint::end_at_next && row.stack.empty()) {
+    if (point == FlowPoint::start) flow_sources_.erase(id);
     return health_.skip("flows_without_slice");
   }
   if (point == FlowPoint::start) {
@@ -152,9 +165,10 @@ void Nesting::add_flow(const Track& track, FlowPoint point, uint64_t id) {
   if (point == FlowPoint::end_at_next) {
     row.arriving_flows.push_back(source->second);
   } else {
-    link(std::exchange(source->second, row.stack.back().serial), row.stack.back().serial);
+    link(source->second, row.stack.back().serial);
   }
-  if (point != FlowPoint::step) flow_sources_.erase(source);
+  // After an end the source stays, as one start may have several.
+  if (point == FlowPoint::step) source->second = row.stack.back().serial;
 }
 
 void Nesting::link(uint64_t from, uint64_t to) {

@@ -80,6 +80,7 @@ class Nesting {
   /// Time, the serial number's complement (so that children come first), track and depth.
   using Ending = std::tuple<int64_t, uint64_t, uint32_t, size_t>;
   std::priority_queue<Ending, std::vector<Ending>, std::greater<>> endings_;
+  std::vector<Ending> postponed_;  ///< due now, but a child's end may yet come at this same time
   std::unordered_map<uint64_t, const Track*> async_lanes_;
   std::unordered_map<uint64_t, uint64_t> flow_sources_;
   BoundFlows given_flows_;
