@@ -179,7 +179,10 @@ TEST(SystraceText, ACutKeepsWholeEventsAndIsReported) {
     const size_t warning = result.find("the trace was cut off");
     ASSERT_NE(warning, std::string::npos) << size;
     const std::string kept = result.substr(0, warning);
-    EXPECT_EQ(std::ranges::count(kept, '\n'), std::ranges::count(text.substr(0, size), '\n') - 3);
+    const std::string left = text.substr(0, size);
+    const bool ends_whole = left.ends_with("next_prio=120") || left.ends_with("target_cpu=001");
+    EXPECT_EQ(std::ranges::count(kept, '\n'),
+              std::ranges::count(left, '\n') - (ends_whole ? 2 : 3));
   }
 }
 
@@ -202,6 +205,11 @@ TEST(SystraceText, CountsWhatIsLostOrSkipped) {
 
 TEST(SystraceText, RefusesAnEndlessLine) {
   EXPECT_THROW(read(clean() + std::string(ftrace::kMaxLineSize + 1, 'x'), 1 << 20), Refusal);
+}
+
+TEST(SystraceText, RefusesTextThatNoKernelWrites) {
+  EXPECT_THROW(read(replaced(clean(), "\n", "\r")), Refusal);
+  EXPECT_THROW(read("\xff\xfe#"), Refusal);
 }
 
 TEST(SystraceText, ReadsMarkersOfEveryForm) {
@@ -257,7 +265,7 @@ TEST(SystraceWriter, NoNameBreaksALineOrAField) {
       Timeline timeline(sink);
       const Thread& thread = timeline.thread(1, 2);
       timeline.set_name(thread, name);
-      const Track& row = timeline.track({.process = thread.process, .name = name});
+      const Track& row = timeline.track(TrackKey{.process = thread.process, .name = name});
       timeline.add_complete({.time = 1, .track = &timeline.track(thread), .name = name}, 1);
       timeline.add_complete({.time = 3, .track = &row, .name = name}, 1);
       timeline.add(TrackEvent{.time = 5, .track = &row, .name = name});

@@ -5,8 +5,10 @@ namespace {
 
 constexpr std::string_view kRunnable = "R";
 
-bool is_awake(std::string_view state) {
-  return state == kRunning || state == kRunnable || state == "R+";
+bool is_awake(std::string_view state, SchedulingRules rules) {
+  // A kernel's thread can be preempted on its way to sleep, and Perfetto shows its wakeup.
+  if (state == "R+") return rules != SchedulingRules::whole_machine;
+  return state == kRunning || state == kRunnable;
 }
 
 }  // namespace
@@ -29,7 +31,8 @@ const SchedulingBuilder::Step& SchedulingBuilder::add(const ContextSwitch& chang
 const SchedulingBuilder::Step& SchedulingBuilder::add(const Wakeup& wakeup) {
   clear_step();
   if (wakeup.thread == nullptr) return step_;
-  if (const auto& last = state_of(*wakeup.thread); last && is_awake(last->state)) return step_;
+  const auto& last = state_of(*wakeup.thread);
+  if (last && is_awake(last->state, rules_)) return step_;
   ThreadState state = {
       .start = wakeup.time, .thread = wakeup.thread, .state = kRunnable, .waker = wakeup.waker};
   if (wakeup.waker != nullptr) {

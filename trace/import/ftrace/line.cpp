@@ -75,6 +75,7 @@ std::optional<KernelEvent> parse_around(std::string_view line, size_t bracket) {
   KernelEvent event = {.time = *time,
                        .cpu = *cpu,
                        .flag_text = trim_left(trim_right(columns.substr(0, last_blank)))};
+  if (event.flag_text.find(' ') != kNone) return std::nullopt;
   if (!parse_task(line.substr(0, bracket), event)) return std::nullopt;
   parse_message(trim_left(line.substr(bracket + 1 + colon + 1)), event);
   return event;

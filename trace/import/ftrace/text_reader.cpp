@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "trace/import/ftrace/fields.h"
 #include "trace/import/ftrace/line.h"
 #include "trace/import/importer.h"
@@ -18,6 +20,13 @@ std::string_view bare(std::string_view line) {
   while (line.ends_with('\r')) line.remove_suffix(1);
   if (line.ends_with(kContinuation)) line.remove_suffix(kContinuation.size());
   return line;
+}
+
+/// True if the body ends in a last field that can have no more digits.
+bool is_surely_whole(std::string_view body) {
+  constexpr size_t kDigits = 3;
+  const std::string_view before = body.substr(0, body.size() - std::min(body.size(), kDigits));
+  return before.ends_with(" next_prio=") || before.ends_with(" target_cpu=");
 }
 
 }  // namespace
@@ -42,11 +51,12 @@ void TextReader::parse(std::string_view text) {
 
 void TextReader::finish() {
   Health& health = timeline_.health();
-  // An editor may have dropped the last newline. Only the header's count can tell that from a cut.
+  // An editor may have dropped the last newline. The header's count tells that from a cut.
   const std::string_view last = trim_left(bare(partial_line_));
   if (!last.empty() && !last.starts_with('#')) {
     const auto event = parse_line(last);
-    if (event && !event->body.empty() && events_ + 1 >= promised_events_) {
+    const bool is_last = events_ + 1 >= promised_events_;
+    if (event && !event->body.empty() && (is_last || is_surely_whole(event->body))) {
       read_line(last);
     } else {
       health.cut_off = true;

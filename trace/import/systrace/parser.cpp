@@ -1,5 +1,7 @@
 #include "trace/import/systrace/parser.h"
 
+#include <algorithm>
+
 #include "trace/import/ftrace/fields.h"
 #include "trace/import/ftrace/line.h"
 #include "trace/import/ftrace/text_reader.h"
@@ -38,7 +40,12 @@ bool recognizes(std::string_view start) {
   if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
   while (!start.empty()) {
     const std::string_view line = ftrace::take_until(start, "\n");
-    if (ftrace::trim_left(line).starts_with("# tracer: ") || ftrace::parse_line(line)) return true;
+    if (ftrace::trim_left(line).starts_with("# tracer: ") || ftrace::parse_line(line)) {
+      if (start.empty() && std::ranges::count(line, '\r') > 2) {
+        throw Refusal("its lines end in CR alone; save it with LF or CRLF");
+      }
+      return true;
+    }
     if (line.find('\0') != std::string_view::npos) break;
   }
   return false;
