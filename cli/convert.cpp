@@ -20,7 +20,7 @@ namespace jitprobe::cli {
 namespace {
 
 struct Settings {
-  std::string input;
+  std::vector<std::string> inputs;
   std::string output;
   std::optional<std::string> format;
   std::optional<std::string> since;
@@ -92,8 +92,8 @@ std::unique_ptr<trace::Sink> exporter_to(PrivateFile& output, std::string_view f
                                        write_all, window);
 }
 
-void refuse_own_input(const Settings& settings) {
-  const std::filesystem::path input = settings.input == "-" ? "/dev/stdin" : settings.input;
+void refuse_own_input(const std::string& path, const Settings& settings) {
+  const std::filesystem::path input = path == "-" ? "/dev/stdin" : path;
   const std::filesystem::path output = settings.output == "-" ? "/dev/stdout" : settings.output;
   std::error_code ignored;
   if (std::filesystem::equivalent(input, output, ignored)) {
@@ -105,10 +105,13 @@ void refuse_own_input(const Settings& settings) {
 int convert(const Settings& settings) {
   const std::string format = format_of(settings);
   const TimeSpan span = parse_time_span(settings.since, settings.until);
-  refuse_own_input(settings);
+  for (const std::string& path : settings.inputs) refuse_own_input(path, settings);
+  if (std::ranges::count(settings.inputs, "-") > 1) {
+    throw UsageError("only one trace can come from standard input");
+  }
   PrivateFile output(settings.output);
   const auto exporter = exporter_to(output, format, {span.since, span.until});
-  const trace::Health health = read_with_progress(settings.input, *exporter);
+  const trace::Health health = read_with_progress(settings.inputs, *exporter);
   output.commit();
   show_warnings(health);
   return 0;
@@ -121,10 +124,11 @@ Command convert_command() {
   return {
       .name = "convert",
       .summary = "Write a trace for Perfetto, chrome://tracing or a systrace viewer",
-      .usage = "TRACE -o FILE [--to FORMAT] [--since TIME] [--until TIME]",
+      .usage = "TRACE... -o FILE [--to FORMAT] [--since TIME] [--until TIME]",
       .example = "jitprobe convert trace.jpt -o trace.pftrace",
       .options =
-          {{"TRACE", "", "A trace file, or - for standard input", &settings->input, true},
+          {{"TRACE", "", "A trace file, or - for standard input; several share one timeline",
+            &settings->inputs, true},
            {"-o,--output", "FILE", "The result, or - for standard output", &settings->output, true},
            {"--to", "FORMAT", "perfetto, json or systrace; by default FILE's ending, or perfetto",
             &settings->format},

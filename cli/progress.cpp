@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "cli/size.h"
-#include "trace/io/read_file.h"
+#include "trace/io/read_files.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -49,8 +49,12 @@ void Progress::show(const std::string& amount) {
 }
 
 trace::Health read_with_progress(const std::filesystem::path& path, trace::Sink& sink) {
+  return read_with_progress(std::span(&path.native(), 1), sink);
+}
+
+trace::Health read_with_progress(std::span<const std::string> paths, trace::Sink& sink) {
   Progress progress("reading");
-  return trace::read_file(path, sink, [&](uint64_t done, std::optional<uint64_t> total) {
+  return trace::read_files(paths, sink, [&](uint64_t done, std::optional<uint64_t> total) {
     progress.update(done, total);
   });
 }

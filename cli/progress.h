@@ -37,5 +37,7 @@ class Progress {
 
 /// trace::read_file, with progress. Write to the terminal only after it returns.
 trace::Health read_with_progress(const std::filesystem::path& path, trace::Sink& sink);
+/// Likewise trace::read_files.
+trace::Health read_with_progress(std::span<const std::string> paths, trace::Sink& sink);
 
 }  // namespace jitprobe::cli

@@ -17,6 +17,7 @@ build_packages=(
   libsqlite3-dev
   ninja-build
   pkgconf
+  zlib1g-dev
 )
 
 # Only where there is no Node.js, however installed. See also need_node.

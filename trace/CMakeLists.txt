@@ -23,17 +23,32 @@ jitprobe_part(trace
     import/json/record.cpp
     import/json/splitter.cpp
     import/nesting.cpp
+    import/perfetto/annotations.cpp
+    import/perfetto/clocks.cpp
+    import/perfetto/descriptors.cpp
+    import/perfetto/kernel_events.cpp
+    import/perfetto/packets.cpp
+    import/perfetto/parser.cpp
+    import/perfetto/track_events.cpp
     import/registry.cpp
     import/timeline.cpp
     import/systrace/compressed.cpp
     import/systrace/html.cpp
     import/systrace/parser.cpp
+    import/wrappers/gzip.cpp
+    import/wrappers/inflater.cpp
+    import/wrappers/zip.cpp
+    merge/clocks.cpp
+    merge/merger.cpp
     model/health.cpp
     model/scheduling.cpp
     model/slices.cpp
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
 find_package(simdjson REQUIRED)
 target_link_libraries(jitprobe_trace PRIVATE simdjson::simdjson)
+
+find_package(ZLIB REQUIRED)
+target_link_libraries(jitprobe_trace PUBLIC ZLIB::ZLIB)
 
 find_package(SQLite3 3.38 REQUIRED)
 jitprobe_part(trace_sql
@@ -69,7 +84,7 @@ target_include_directories(jitprobe_trace_processor
 target_link_libraries(jitprobe_trace_processor PRIVATE jitprobe_trace_sql)
 set_target_properties(jitprobe_trace_processor PROPERTIES EXPORT_NAME trace)
 
-jitprobe_part(trace_io SOURCES io/read_file.cpp USES jitprobe_trace)
+jitprobe_part(trace_io SOURCES io/read_file.cpp io/read_files.cpp USES jitprobe_trace)
 
 jitprobe_part(trace_export
   SOURCES

@@ -1,5 +1,6 @@
 #include "tests/cli/cli_test.h"
 #include "tests/support/trace_builder.h"
+#include "trace/import/importer.h"
 
 namespace jitprobe::test {
 namespace {
@@ -92,7 +93,7 @@ TEST_F(Print, NamesTheFileThatItCannotRead) {
   write_bytes(dir / "notes.txt", "hello");
   for (const auto& [file, message] :
        {std::pair{"notes.txt",
-                  "notes.txt: it is not a jitprobe trace; `jitprobe record` makes one"},
+                  "notes.txt: it is not a trace in a known format: " + trace::known_formats()},
         {"gone", "gone: No such file or directory"},
         {".", ".: Is a directory"}}) {
     const CommandResult result = jitprobe({"print", file});

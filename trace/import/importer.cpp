@@ -8,7 +8,9 @@
 
 #include "trace/import/jpt/parser.h"
 #include "trace/import/json/parser.h"
+#include "trace/import/perfetto/parser.h"
 #include "trace/import/systrace/parser.h"
+#include "trace/import/wrappers/wrappers.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -33,8 +35,12 @@ std::unique_ptr<Importer> make(Sink& sink, const Origin& origin) {
 constexpr std::array kFormats = {
     // By a magic number.
     Format{"jitprobe", jpt::recognizes, make<jpt::Parser>},
+    Format{"gzip", is_gzip, make_gzip_or_zlib_importer},
+    Format{"zlib", is_zlib, make_gzip_or_zlib_importer},
+    Format{"zip", is_zip, make_zip_importer},
 
     // By their structure.
+    Format{"Perfetto protobuf", perfetto::recognizes, perfetto::make_parser},
 
     // Text.
     Format{"compressed atrace", systrace::recognizes_compressed, systrace::make_compressed_parser},
@@ -46,17 +52,15 @@ constexpr std::array kFormats = {
 std::unique_ptr<Importer> choose_importer(std::string_view start, Sink& sink,
                                           const Origin& origin) {
   if (start.empty()) throw Refusal("it is empty, not a trace; `jitprobe record` makes one");
-  std::string names;
   for (const Format& known : kFormats) {
     if (known.recognizes(start)) return known.make(sink, origin);
-    names.append(names.empty() ? "" : ", ").append(known.name);
   }
-  throw Refusal("it is not a trace in a known format: " + names);
+  throw Refusal("it is not a trace in a known format: " + known_formats());
 }
 
 class ImporterByContent : public Importer {
  public:
-  ImporterByContent(Sink& sink, const Origin& origin) : sink_(sink), origin_(origin) {}
+  ImporterByContent(Sink& sink, Origin origin) : sink_(sink), origin_(std::move(origin)) {}
 
   void parse(std::span<const std::byte> bytes) override {
     if (!chosen_) {
@@ -87,6 +91,18 @@ class ImporterByContent : public Importer {
 };
 
 }  // namespace
+
+bool is_known_format(std::string_view start) {
+  return !start.empty() && std::ranges::any_of(kFormats, [&](const Format& known) {
+    return known.recognizes(start.substr(0, kStartSize));
+  });
+}
+
+std::string known_formats() {
+  std::string names;
+  for (const Format& known : kFormats) names.append(names.empty() ? "" : ", ").append(known.name);
+  return names;
+}
 
 std::unique_ptr<Importer> make_importer(Sink& sink, const Origin& origin) {
   return std::make_unique<ImporterByContent>(sink, origin);

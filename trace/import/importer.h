@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "trace/model/sink.h"
@@ -40,12 +41,19 @@ class RandomAccess {
   virtual size_t read_at(uint64_t offset, std::span<std::byte> into) const = 0;
 };
 
+/// The bytes that a trace's outermost wrapper has read, and that all its wrappers have written.
+struct Unpacking {
+  uint64_t read = 0;
+  uint64_t written = 0;
+};
+
 /// Where an importer's bytes come from.
 struct Origin {
   /// Null for a pipe, in a browser and inside a wrapper. It outlives the importer. One that uses it
   /// is still given all bytes by parse(), and may ignore them.
   const RandomAccess* file = nullptr;
-  uint32_t wrappers = 0;  ///< how many were opened to get here
+  uint32_t wrappers = 0;                 ///< how many were opened to get here
+  std::shared_ptr<Unpacking> unpacking;  ///< null outside of them
 };
 
 /// A format is told by so many bytes, or by all of a shorter trace.
@@ -54,6 +62,10 @@ inline constexpr size_t kStartSize = size_t{16} << 10;
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
+
+bool is_known_format(std::string_view start);
+/// Their names, for a message.
+std::string known_formats();
 
 /// Reads any format that we know.
 std::unique_ptr<Importer> make_importer(Sink& sink, const Origin& origin = {});

@@ -70,6 +70,7 @@ std::vector<std::string> warnings(const Health& health) {
   for (const std::string& reason : health.loss_reports) {
     lines.push_back("events are missing: " + escaped(reason));
   }
+  lines.insert(lines.end(), health.notes.begin(), health.notes.end());
   if (health.ending == format::Ending::unfinished) {
     lines.emplace_back(
         "the trace is unfinished: it is still being recorded, or its recorder was killed");

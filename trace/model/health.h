@@ -42,6 +42,7 @@ struct Health {
   uint32_t ending_code = 0;
   uint32_t growth_error = 0;              ///< an errno value
   std::vector<std::string> loss_reports;  ///< in the program's own words, not escaped
+  std::vector<std::string> notes;         ///< further warnings, safe for a terminal
   std::array<uint64_t, kStatCount> stats{};
   /// What another tool's trace holds and the model does not, by a name such as "unknown_events".
   std::map<std::string, uint64_t, std::less<>> skipped;

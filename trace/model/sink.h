@@ -21,13 +21,17 @@
 
 namespace jitprobe::trace {
 
+enum class Clock : uint8_t { unknown, monotonic, boottime, realtime };
+
 struct TraceInfo {
   format::Architecture architecture = format::Architecture::x86_64;
   int64_t start_time = 0;
   int64_t realtime_offset = 0;  ///< CLOCK_REALTIME less CLOCK_MONOTONIC
   int64_t boottime_offset = 0;  ///< likewise CLOCK_BOOTTIME
   SchedulingRules scheduling_rules = SchedulingRules::one_program;
-  uint64_t clock_read_ps = 0;  ///< the least that a timed probe cost; 0 if not known
+  uint64_t clock_read_ps = 0;    ///< the least that a timed probe cost; 0 if not known
+  Clock clock = Clock::unknown;  ///< of all its times, if the trace says
+  bool has_probes = false;       ///< it is one of our own recordings
 };
 
 struct Site {

@@ -54,7 +54,9 @@ Reader::Reader(std::span<const std::byte> start, Sink& sink)
                  .start_time = clock_.start_time(),
                  .realtime_offset = header_->realtime_offset_ns,
                  .boottime_offset = header_->boottime_offset_ns,
-                 .clock_read_ps = header_->clock_read_ps});
+                 .clock_read_ps = header_->clock_read_ps,
+                 .clock = trace::Clock::monotonic,
+                 .has_probes = true});
 }
 
 void Reader::add(ChunkPtr chunk) {

@@ -24,7 +24,8 @@ size_t stream_start(std::string_view text) {
 class CompressedParser : public Importer {
  public:
   CompressedParser(Sink& sink, const Origin& origin)
-      : stream_(make_importer(sink, {.wrappers = origin.wrappers})) {}
+      : stream_(make_importer(sink, {.wrappers = origin.wrappers, .unpacking = origin.unpacking})) {
+  }
 
   void parse(std::span<const std::byte> bytes) override {
     pending_ += as_text(bytes);
