@@ -3,12 +3,16 @@ jitprobe_part(trace
   SOURCES
     export/hit_text.cpp
     export/track_text.cpp
-    import/ftrace/event_text.cpp
     import/backlog.cpp
+    import/ftrace/event_text.cpp
     import/ftrace/interpreter.cpp
     import/ftrace/line.cpp
     import/ftrace/marker.cpp
     import/ftrace/text_reader.cpp
+    import/ftrace/two_pass_importer.cpp
+    import/htrace/event_decoder.cpp
+    import/htrace/importer.cpp
+    import/htrace/index.cpp
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
@@ -30,6 +34,11 @@ jitprobe_part(trace
     import/perfetto/packets.cpp
     import/perfetto/parser.cpp
     import/perfetto/track_events.cpp
+    import/rawtrace/container.cpp
+    import/rawtrace/event_decoder.cpp
+    import/rawtrace/importer.cpp
+    import/rawtrace/pages.cpp
+    import/rawtrace/tables.cpp
     import/registry.cpp
     import/timeline.cpp
     import/systrace/compressed.cpp

@@ -6,9 +6,11 @@
 #include <type_traits>
 #include <vector>
 
+#include "trace/import/htrace/importer.h"
 #include "trace/import/jpt/parser.h"
 #include "trace/import/json/parser.h"
 #include "trace/import/perfetto/parser.h"
+#include "trace/import/rawtrace/importer.h"
 #include "trace/import/systrace/parser.h"
 #include "trace/import/wrappers/wrappers.h"
 
@@ -38,6 +40,8 @@ constexpr std::array kFormats = {
     Format{"gzip", is_gzip, make_gzip_or_zlib_importer},
     Format{"zlib", is_zlib, make_gzip_or_zlib_importer},
     Format{"zip", is_zip, make_zip_importer},
+    Format{"OpenHarmony rawtrace", rawtrace::recognizes, rawtrace::make_importer},
+    Format{"OpenHarmony htrace", htrace::recognizes, htrace::make_importer},
 
     // By their structure.
     Format{"Perfetto protobuf", perfetto::recognizes, perfetto::make_parser},

@@ -21,6 +21,7 @@ constexpr std::array<StatText, kStatCount> kStatTexts = {{
     {"dropped_definitions", "definition(s)", "lost {} of probes or code for lack of room"},
     {"overwritten_switches", "older record(s)", "the ring overwrote {} of context switches"},
     {"lost_switches", "record(s)", "lost {} of context switches, so CPU times are not exact"},
+    {"lost_pages", "place(s)", "the kernel lost events at {}; a larger buffer keeps more"},
     {"undefined_events", "event(s)", "lost {} whose probe is not defined in the trace"},
     {"undefined_counters", "count(s)", "lost {} whose probe is not defined in the trace"},
     {"damaged_events", "damaged event(s)", "skipped {}"},

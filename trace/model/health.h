@@ -21,6 +21,7 @@ enum class Stat : uint8_t {
   dropped_definitions,
   overwritten_switches,
   lost_switches,
+  lost_pages,
   undefined_events,
   undefined_counters,
   damaged_events,

@@ -6,6 +6,8 @@
 #include <map>
 #include <vector>
 
+#include "trace/model/kernel_event.h"
+
 namespace jitprobe::trace::ftrace {
 namespace {
 
@@ -221,7 +223,7 @@ bool write_layout(const Layout& layout, std::span<const EventField> fields, std:
 }  // namespace
 
 std::string_view shown_name(std::string_view event) {
-  return event == "print" ? "tracing_mark_write" : event;
+  return event == "print" ? kMarkerEvent : event;
 }
 
 void write_body(std::string_view event, std::span<const EventField> fields, std::string& body) {
