@@ -107,8 +107,8 @@ TEST_F(SystraceCommand, OurProbesBecomeMarkersThatPerfettoReads) {
 
 TEST_F(SystraceSamples, HaveTheirCounts) {
   const auto counts = [&](const std::string& name) {
-    return shell(fmt::format("$0 convert samples/{0} --to systrace -o - | grep -v '^#' | "
-                             "grep -vc 'Trace warnings'; $0 query samples/{0} --format csv "
+    return shell(fmt::format("$0 convert samples/{0} --to systrace -o - | grep -vc '^#'; "
+                             "$0 query samples/{0} --format csv "
                              "\"select count(*), ifnull(sum(max(dur, 0)), 0), (select count(*) "
                              "from sched), (select count(*) from counter) from slice "
                              "where category is not 'irq'\" | tail -1 | tr -d '\\r'",

@@ -180,7 +180,7 @@ class Exporter : public Sink {
       lines.push_back(quantity(count, "slice(s)") + " nested too deeply, and became instants");
     }
     if (lines.empty()) return;
-    const Track& track = add_track({.name = "Trace warnings"});
+    const Track& track = add_track({.name = std::string(kWarningsTrack)});
     for (const std::string& line : lines) {
       writer_->on_track_event({time, Phase::instant, &track, line, "warning"});
     }

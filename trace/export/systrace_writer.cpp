@@ -82,7 +82,9 @@ class SystraceWriter : public Sink {
   void on_track_event(const TrackEvent& event) override {
     const Track& track = *event.track;
     const int32_t pid = pid_of(track);
-    if (!is_threads_own(track)) {
+    if (track.name == kWarningsTrack && event.phase == Phase::instant) {
+      out_ += fmt::format("# warning: {}\n", escaped(event.name));  // no event, so not counted
+    } else if (!is_threads_own(track)) {
       append_marker(event.time, track, marker_on_other_track(event, pid));
     } else if (event.phase == Phase::end) {
       append_marker(event.time, track, fmt::format("E|{}", pid));

@@ -11,6 +11,9 @@
 
 namespace jitprobe::trace {
 
+/// Holds an instant for each of the trace's warnings.
+inline constexpr std::string_view kWarningsTrack = "Trace warnings";
+
 std::unique_ptr<Sink> make_perfetto_writer(WriteBytes write);
 std::unique_ptr<Sink> make_json_writer(WriteBytes write);
 std::unique_ptr<Sink> make_systrace_writer(WriteBytes write, WriteBytes write_header);

@@ -1,0 +1,304 @@
+// Perfetto's protobuf, the wrappers around it, and several traces on one timeline.
+#include "tests/support/perfetto.h"
+
+#include <gmock/gmock.h>
+#include <zlib.h>
+
+#include <random>
+
+#include "tests/cli/cli_test.h"
+#include "tests/support/trace_builder.h"
+#include "trace/import/importer.h"
+
+namespace jitprobe::test {
+namespace {
+
+using std::string;
+using std::to_string;
+using testing::HasSubstr;
+
+string varint(uint64_t value) {
+  string bytes;
+  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
+  return bytes + static_cast<char>(value);
+}
+string number(uint64_t tag, uint64_t value) { return varint(tag << 3) + varint(value); }
+string field(uint64_t tag, const string& bytes) {
+  return varint((tag << 3) | 2) + varint(bytes.size()) + bytes;
+}
+string packet(const string& content) { return field(1, number(10, 1) + content); }
+string event(uint64_t time, const string& content) {
+  return packet(number(8, time) + field(11, content));
+}
+string clock_at(uint64_t id, uint64_t time, const string& more = "") {
+  return field(1, number(1, id) + number(2, time) + more);
+}
+string thread_track(uint64_t pid, uint64_t tid) {
+  return packet(field(60, number(1, 2) + field(4, number(1, pid) + number(2, tid))));
+}
+
+constexpr int kZlib = 15, kGzip = 31, kRaw = -15;
+
+string deflated(string bytes, int window) {
+  z_stream stream{};
+  deflateInit2(&stream, 9, Z_DEFLATED, window, 8, Z_DEFAULT_STRATEGY);
+  string out(deflateBound(&stream, bytes.size()), 0);
+  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
+  stream.avail_in = bytes.size();
+  stream.next_out = reinterpret_cast<Bytef*>(out.data());
+  stream.avail_out = out.size();
+  deflate(&stream, Z_FINISH);
+  out.resize(stream.total_out);
+  deflateEnd(&stream);
+  return out;
+}
+
+string little(uint64_t value, size_t size) { return {reinterpret_cast<char*>(&value), size}; }
+
+string zip_member(const string& name, const string& content, bool is_streamed) {
+  const string data = is_streamed ? deflated(content, kRaw) : content;
+  const string sums =
+      little(crc32(0, reinterpret_cast<const Bytef*>(content.data()), content.size()), 4) +
+      little(data.size(), 4) + little(content.size(), 4);
+  return "PK\3\4" + little(20, 2) + little(is_streamed ? 0x80008 : 0, 8) +
+         (is_streamed ? string(12, 0) : sums) + little(name.size(), 4) + name + data +
+         (is_streamed ? "PK\7\x08" + sums : "");
+}
+string zip(const string& members) { return members + "PK\1\2" + string(64, 0); }
+
+/// Microseconds on an incremental clock, which leads to boot time by way of CLOCK_MONOTONIC.
+string interned_trace() {
+  const string nested = field(10, "a") + field(11, field(10, "b") + field(12, number(4, 5)));
+  return packet(number(13, 1) + field(59, number(58, 64) + field(11, number(11, 2))) +
+                field(6, clock_at(64, 1, number(3, 1) + number(4, 1000)) + clock_at(3, 1000))) +
+         packet(field(12, field(2, number(1, 1) + field(2, "f")))) +
+         event(1, number(9, 1) + number(10, 1) + field(4, nested)) + packet(number(8, 1)) +
+         event(1, field(23, "old") + field(6, number(2, 'X') + number(3, 1))) +
+         event(2, number(9, 2)) + event(0, number(9, 4) + number(11, 3) + number(30, 7)) +
+         thread_track(10, 11) + packet(field(60, number(1, 3) + field(2, "c") + field(8, ""))) +
+         packet(field(6, clock_at(3, 0) + clock_at(6, 500)));
+}
+constexpr const char* kInternedEvents = "2500 f debug.a.b[0];4500 old;5500 ;6500 ;6500 c=7;";
+
+class Log : public trace::Sink {
+ public:
+  void on_track_event(const trace::TrackEvent& source) override {
+    text += to_string(source.time) + " " + string(source.name);
+    for (const trace::Argument& argument : source.arguments) text += " " + string(argument.key);
+    text += ";";
+  }
+  void on_counter(int64_t time, const trace::Track& track, double value) override {
+    text += to_string(time) + " " + track.name + "=" + to_string(static_cast<int>(value)) + ";";
+  }
+  void on_end(const trace::Health& health) override {
+    for (const string& line : warnings(health)) text += line;
+  }
+
+  string text;
+};
+
+string log_of(std::string_view bytes, size_t piece_size = 4096) {
+  Log log;
+  try {
+    const auto importer = trace::make_importer(log);
+    for (size_t at = 0; at < bytes.size(); at += piece_size) {
+      importer->parse(std::as_bytes(std::span(bytes.substr(at, piece_size))));
+    }
+    importer->finish();
+  } catch (const trace::Refusal& refusal) {
+    return string("refused: ") + refusal.what();
+  }
+  return log.text;
+}
+
+TEST(Wrappers, ChangeNothingHoweverTheBytesAreCut) {
+  std::mt19937 random(1);
+  string noise;
+  while (noise.size() < 2 * trace::kStartSize) noise += static_cast<char>(random());
+  const string plain = packet(field(36, noise)) + interned_trace();
+  for (const string& bytes : {
+           plain,
+           field(1, field(50, deflated(plain, kZlib))),
+           deflated(plain, kZlib),
+           deflated(plain.substr(0, 99), kGzip) + deflated(plain.substr(99), kGzip) + '\0',
+           zip(zip_member("README", "hello", true) + zip_member("t", plain, false)),
+           deflated(zip(zip_member("t", deflated(plain, kGzip), true)), kZlib),
+       }) {
+    for (const size_t size : {1, 7, 1 << 20}) EXPECT_EQ(log_of(bytes, size), kInternedEvents);
+  }
+}
+
+TEST(Wrappers, NameWhatIsWrong) {
+  string bytes = deflated(interned_trace(), kGzip);
+  EXPECT_THAT(log_of(bytes.substr(0, bytes.size() - 4)), HasSubstr("c=7;the trace was cut off"));
+  EXPECT_THAT(log_of(bytes + "more"), HasSubstr("what follows the compressed data"));
+  EXPECT_THAT(log_of(zip(zip_member("a", bytes, true) + zip_member("b", bytes, true))),
+              HasSubstr("first trace was read, not b"));
+  EXPECT_THAT(log_of(zip(zip_member("a", "hello", true))), HasSubstr("Perfetto protobuf"));
+  EXPECT_THAT(log_of(bytes.substr(0, bytes.size() - 8) + "12345678"), HasSubstr("is damaged"));
+  for (int i = 0; i < 4; ++i) bytes = deflated(bytes, kGzip);
+  EXPECT_THAT(log_of(bytes), HasSubstr("packed more than 4 times"));
+}
+
+TEST(Packets, ThatAreWholeSurviveACut) {
+  const string last = event(1, number(9, 3));
+  for (size_t size = 1; size < last.size(); ++size) {
+    EXPECT_THAT(log_of(interned_trace() + last.substr(0, size)),
+                HasSubstr(kInternedEvents + string("the trace was cut off")));
+  }
+}
+
+TEST(Packets, PastALimitOrAfterALossAreReported) {
+  string nested = number(4, 1);
+  for (int i = 0; i < 200; ++i) nested = field(12, nested);
+  EXPECT_THAT(log_of(event(1, field(4, nested))), HasSubstr("nested more than 128"));
+  EXPECT_THAT(log_of(interned_trace() + "\n" + varint(1 << 30) + number(10, 1)),
+              HasSubstr("more than 256 MiB"));
+  EXPECT_THAT(log_of(interned_trace() + packet(number(42, 1) + number(13, 2))),
+              HasSubstr("the recorder dropped packets 1 time"));
+}
+
+TEST(Packets, WithRandomDamageGiveOneResult) {
+  std::mt19937 random(2);
+  for (int i = 0; i < 500; ++i) {
+    string bytes = interned_trace();
+    for (int j = 0; j < 3; ++j) bytes[random() % bytes.size()] = static_cast<char>(random());
+    EXPECT_EQ(log_of(bytes, 1), log_of(bytes));
+  }
+}
+
+class Imported : public CliTest {
+ protected:
+  /// The rows, without the header.
+  string rows(const string& file, const string& sql) const {
+    const CommandResult result = jitprobe({"query", file, sql, "--format", "csv"});
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result.out.substr(result.out.find('\n') + 1);
+  }
+
+  void write_probes() const {
+    TraceBuilder trace;
+    trace.header().realtime_offset_ns = 1'700'000'000'000'000'000;
+    trace.header().boottime_offset_ns = 5000;
+    trace.define({rax_site(1, "probe")});
+    trace.events(7, 1000).hit(1, 1100, {5}).hit(1, 1300, {6});
+    write_bytes(dir / "a.jpt", trace.bytes());
+  }
+};
+
+TEST_F(Imported, BombIsRefusedUnderAMemoryCap) {
+  const string member = deflated(string(size_t{8} << 20, 0), kGzip);
+  string bomb = deflated(interned_trace() + "\n" + varint(250 << 20), kGzip);
+  for (int i = 0; i < 1000; ++i) bomb += member;
+  write_bytes(dir / "bomb", deflated(bomb, kGzip));
+  const CommandResult result = shell("ulimit -v 800000; $0 print - < bomb");
+  EXPECT_THAT(result.err, HasSubstr("unpacks to more than 128 MiB"));
+  EXPECT_EQ(result.status, 1);
+}
+
+TEST_F(Imported, SchedulingJoinsPlainAndCompactEvents) {
+  const string compact = field(5, "a") + field(1, varint(200) + varint(100)) + field(2, "\1\2") +
+                         field(3, "\6\5") + field(4, "xx") + field(6, string(2, 0));
+  const string plain = number(1, 100) + field(4, field(5, "a") + number(6, 5));
+  const string marker = number(1, 150) + number(2, 5) + field(3, field(2, "B|4|work\n"));
+  write_bytes(dir / "t", packet(field(1, field(4, compact) + field(2, plain) + field(2, marker))) +
+                             packet(field(2, field(2, number(1, 6) + number(3, 9)))));
+  EXPECT_EQ(rows("t",
+                 "select ts, tid, pid, end_state from sched join thread using (utid) "
+                 "join process using (upid) where ts < 300"),
+            "100,5,4,S\n200,6,9,D\n");
+  EXPECT_EQ(rows("t", "select ts, name from slice"), "150,work\n");
+}
+
+TEST_F(Imported, ExportReadsBackTheSame) {
+  write_bytes(dir / "t", interned_trace());
+  ASSERT_EQ(jitprobe({"convert", "t", "-o", "again"}).status, 0);
+  for (const char* file : {"t", "again"}) {
+    EXPECT_EQ(rows(file,
+                   "select ts, dur, name, key, int_value from slice "
+                   "left join args using (arg_set_id)"),
+              "2500,4000,f,debug.a.b[0],5\n4500,1000,old,,\n");
+  }
+}
+
+TEST_F(Imported, TracesShareAClockAndAThread) {
+  write_probes();
+  const string snapshot =
+      clock_at(1, 1'700'000'000'000'000'000) + clock_at(3, 0) + clock_at(6, 5000);
+  write_bytes(dir / "b", packet(field(6, snapshot)) + thread_track(100, 7) +
+                             event(6200, number(9, 3) + number(11, 2) + field(23, "other")));
+  const CommandResult result = shell("$0 convert - a.jpt -o both < b");
+  EXPECT_EQ(result.err, "");
+  EXPECT_EQ(rows("both",
+                 "select ts, s.name, tid, int_value from slice s join thread_track t on t.id = "
+                 "track_id join thread using (utid) left join args using (arg_set_id) order by ts"),
+            "1100,probe,7,5\n1200,other,7,\n1300,probe,7,6\n");
+}
+
+TEST_F(Imported, UnrelatedClocksAreNamed) {
+  write_probes();
+  write_bytes(dir / "b", event(99'000'000'000, number(9, 3)));
+  EXPECT_THAT(jitprobe({"convert", "a.jpt", "b", "-o", "both"}).err,
+              HasSubstr("the clocks of b and a.jpt can't be related"));
+  EXPECT_THAT(jitprobe({"convert", "a.jpt", "gone", "-o", "none"}).err, HasSubstr("read gone"));
+  EXPECT_FALSE(std::filesystem::exists(dir / "none"));
+}
+
+TEST_F(Imported, NodesEventsEncloseOurMarks) {
+  write_bytes(dir / "run.js", R"(
+    const marks = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("m.wasm")));
+    const pause = () => { for (const end = performance.now() + 1; performance.now() < end;); };
+    console.time("outer"); pause(); marks.exports.f0(); pause(); console.timeEnd("outer");)");
+  const CommandResult result = shell(
+      "$0 wasm markers inner=1 -o m.wasm && "
+      "$0 record -o a.jpt -- node --trace-event-categories v8,node.console run.js && "
+      "$0 convert a.jpt node_trace.1.log -o both");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_THAT(result.err, testing::Not(HasSubstr("can't be related")));
+  EXPECT_EQ(rows("both",
+                 "select count(*) from slice o, slice i where o.name = 'time::outer' and "
+                 "i.name = 'inner' and i.ts between o.ts and o.ts + o.dur"),
+            "1\n");
+  EXPECT_EQ(rows("both", "select count(*) from process where pid > 0"), "1\n");
+}
+
+class Sample : public Imported {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(SAMPLES_DIR)) GTEST_SKIP() << "there are no samples";
+  }
+
+  static constexpr const char* kChrome = SAMPLES_DIR "/perfetto/chrome_page_loads.pftrace";
+  static constexpr const char* kAndroid = SAMPLES_DIR "/perfetto/api32_startup_warm.perfetto-trace";
+};
+
+TEST_F(Sample, HasItsCounts) {
+  EXPECT_EQ(rows(kChrome, "select count(*) from slice"), "25192\n");
+  EXPECT_EQ(rows(kAndroid, "select count(*) from sched where utid != 0"), "8100\n");
+  for (const char* file : {"/systrace/htrace.zip", "/systrace/zlib.htrace"}) {
+    EXPECT_EQ(rows(SAMPLES_DIR + string(file),
+                   "select count(*), sum(max(dur, 0)) from slice "
+                   "join thread_track on thread_track.id = track_id"),
+              "3052,8095097000\n");
+  }
+}
+
+TEST_F(Sample, AgreesWithPerfetto) {
+  if (!has_perfetto()) GTEST_SKIP() << "Perfetto is not installed";
+  const string sql =
+      "select count(*), sum(ts % 1000003), sum(max(dur, 0)), sum(tid) from sched join thread using "
+      "(utid) union all select count(*), sum(ts % 1000003), sum(max(dur, 0)), sum(tid) from slice "
+      "s "
+      "join thread_track t on t.id = track_id join thread using (utid) "
+      "where s.name like 'Choreographer%' or category = 'toplevel'";
+  for (const char* file : {kChrome, kAndroid})
+    EXPECT_EQ(rows(file, sql), perfetto_query(file, sql));
+
+  // Perfetto leaves some asynchronous slices of that category unfinished, and we end them.
+  const string all =
+      "select count(*), sum(max(dur, 0)) from slice where category is not 'navigation'";
+  EXPECT_EQ(rows(kChrome, all), perfetto_query(kChrome, all));
+}
+
+}  // namespace
+}  // namespace jitprobe::test
