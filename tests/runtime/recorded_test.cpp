@@ -64,11 +64,12 @@ TEST_F(Recorded, NeedsNoOrderlyExit) {
 }
 
 TEST_F(Recorded, WarnsOfLossWhileTheProgramStillRuns) {
-  const CommandResult result = run_command(
-      {"sh", "-c", R"("$0" record -- sh -c "$2" "$1" 2>err)", JITPROBE_COMMAND, PROBED_PROGRAM,
-       "ulimit -f 2048; $0 hit 200000; "
-       "timeout 20 sh -c 'until grep -q \"trace can.t grow.*ulimit -f\" err; do sleep 0.02; done'"},
-      dir.path());
+  const std::string script =
+      "ulimit -f 2048; $0 hit 200000; "
+      "timeout 20 sh -c 'until grep -q \"trace can.t grow.*ulimit -f\" err; do sleep 0.02; done'";
+  const CommandResult result = run_command({"sh", "-c", R"("$0" record -- sh -c "$2" "$1" 2>err)",
+                                            JITPROBE_COMMAND, PROBED_PROGRAM, script},
+                                           dir.path());
   EXPECT_EQ(result.status, 0);
   const LoadedTrace trace = load_trace(path);
   EXPECT_EQ(trace.events.size() + trace.health[Stat::dropped_events], 200'000);

@@ -93,7 +93,7 @@ class RecordSched : public CliTest {
       EXPECT_NEAR(counts.blocked + counts.preempted, blocked + preempted, 10);
       EXPECT_GE(counts.blocked + counts.preempted, 20);
       // A thread that is woken on its way to sleep counts as either.
-      EXPECT_NEAR(counts.blocked, blocked, 10 + (blocked / 10));
+      EXPECT_NEAR(counts.blocked, blocked, 10 + (blocked / 10.0));
     }
     EXPECT_EQ(threads, 5);
   }

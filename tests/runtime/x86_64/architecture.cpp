@@ -1,6 +1,6 @@
 #include "tests/runtime/architecture.h"
 
-#include <x86gprintrin.h>
+#include <x86intrin.h>
 
 namespace jitprobe::test::architecture {
 namespace {
