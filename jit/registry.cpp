@@ -47,7 +47,8 @@ class Registry {
     return backend::portable_site(stub);
   }
 
-  void add_code(std::span<const uint8_t> bytes, std::string_view name, EndedSites& ended) {
+  void add_code(std::span<const uint8_t> bytes, std::string_view name,
+                std::span<const SourceLine> lines, EndedSites& ended) {
     const auto start = reinterpret_cast<uintptr_t>(bytes.data());
     const uintptr_t end = start + bytes.size();
     forget_overlapping_code(start, end);
@@ -57,7 +58,8 @@ class Registry {
                         .name = std::string(name),
                         .address = start,
                         .bytes = {bytes.begin(), bytes.end()},
-                        .load_ticks = recorder::now()};
+                        .load_ticks = recorder::now(),
+                        .lines = {lines.begin(), lines.end()}};
     for (auto it = placements_.lower_bound(start);
          it != placements_.end() && it->first + backend::site_size() <= end; ++it) {
       it->second.owner = start;
@@ -206,7 +208,8 @@ std::vector<uint8_t> emit_probe(Probe probe) {
 
 void check_probe(Probe probe) { lay_out_site(std::move(probe), backend::register_model()); }
 
-void register_code(const void* code, size_t size, std::string_view name) {
+void register_code(const void* code, size_t size, std::string_view name,
+                   std::span<const SourceLine> lines) {
   if (code == nullptr || size == 0 || size > kLargestCode) {
     throw Exception(
         fmt::format("can't register '{}': code has an address and 1 to {} bytes, not {}", name,
@@ -214,7 +217,7 @@ void register_code(const void* code, size_t size, std::string_view name) {
   }
   EndedSites ended;
   const std::scoped_lock lock(registry().mutex);
-  registry().add_code({static_cast<const uint8_t*>(code), size}, name, ended);
+  registry().add_code({static_cast<const uint8_t*>(code), size}, name, lines, ended);
 }
 
 void release_code(const void* code) {

@@ -3,6 +3,7 @@
 #include <protozero/pbf_builder.hpp>
 #include <protozero/pbf_message.hpp>
 
+#include <algorithm>
 #include <bit>
 
 #include "runtime/format.h"
@@ -26,7 +27,8 @@ enum class SiteTag : Tag {
   condition,
 };
 enum class FieldTag : Tag { kind = 1, text, offset, size, type, row, joined, bit_name };
-enum class CodeTag : Tag { id = 1, name, address, bytes, load_ticks, site };
+enum class CodeTag : Tag { id = 1, name, address, bytes, load_ticks, site, line };
+enum class LineTag : Tag { offset = 1, file, line };
 enum class PlacementTag : Tag { site = 1, offset, size };
 enum class ReleaseTag : Tag { code = 1, ticks };
 enum class LossTag : Tag { reason = 1 };
@@ -62,6 +64,12 @@ void describe(auto& io, SitePlacement& placement) {
   io(PlacementTag::size, placement.size);
 }
 
+void describe(auto& io, SourceLine& line) {
+  io(LineTag::offset, line.offset);
+  io(LineTag::file, line.file);
+  io(LineTag::line, line.line);
+}
+
 void describe(auto& io, CodeDefinition& code) {
   io(CodeTag::id, code.id);
   io(CodeTag::name, code.name);
@@ -69,6 +77,7 @@ void describe(auto& io, CodeDefinition& code) {
   io(CodeTag::bytes, code.bytes);
   io(CodeTag::load_ticks, code.load_ticks);
   io(CodeTag::site, code.sites);
+  io(CodeTag::line, code.lines);
 }
 
 void describe(auto& io, CodeRelease& release) {
@@ -184,6 +193,7 @@ CodeDefinition checked(CodeDefinition code) {
   for (const SitePlacement& site : code.sites) {
     require(uint64_t{site.offset} + site.size <= code.bytes.size());
   }
+  std::ranges::stable_sort(code.lines, {}, &SourceLine::offset);
   return code;
 }
 

@@ -83,6 +83,7 @@ struct CodeDefinition {
   std::string bytes;
   uint64_t load_ticks = 0;
   std::vector<SitePlacement> sites;
+  std::vector<SourceLine> lines;
 
   bool operator==(const CodeDefinition&) const = default;
 };
@@ -112,7 +113,8 @@ std::string encode(const CodeRelease& release);
 std::string encode(const LossReport& report);
 
 /// Throws if the bytes are damaged. What it returns is safe to use: fields lie within
-/// `value_bytes`, sizes suit their kinds, and sites lie within their code.
+/// `value_bytes`, sizes suit their kinds, sites lie within their code, and its lines are in the
+/// order of their offsets.
 Definition decode_definition(std::string_view bytes);
 
 }  // namespace jitprobe

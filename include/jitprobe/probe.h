@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -64,9 +65,20 @@ JITPROBE_API std::vector<uint8_t> emit_probe(Probe probe);
 /// Throws as emit_probe would for a bad description, but makes no site.
 JITPROBE_API void check_probe(Probe probe);
 
+/// The code from `offset` up to the next such offset was compiled from this line.
+struct SourceLine {
+  uint32_t offset = 0;
+  std::string file;
+  uint32_t line = 0;  ///< from 1; 0 for code that belongs to no line
+
+  bool operator==(const SourceLine&) const = default;
+};
+
 /// Puts the name and bytes of finished code in the trace, and makes its sites faster. Call it once
 /// the code is at its final address, and before it runs. It releases any code that it overlaps.
-JITPROBE_API void register_code(const void* code, size_t size, std::string_view name);
+/// `lines` may come in any order; of those at one offset, the last counts.
+JITPROBE_API void register_code(const void* code, size_t size, std::string_view name,
+                                std::span<const SourceLine> lines = {});
 
 /// Frees the probes and closures of registered code, which must not run again.
 JITPROBE_API void release_code(const void* code);

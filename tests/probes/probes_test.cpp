@@ -118,6 +118,7 @@ TEST(Definitions, ComeBackAsTheyWere) {
   expect_round_trip(site_with_every_field());
   expect_round_trip(SiteDefinition{});
   expect_round_trip(CodeDefinition{1, "f", UINT64_MAX, std::string(300, '\0'), 77, {{2, 279, 21}}});
+  expect_round_trip(CodeDefinition{.bytes = "ab", .lines = {{0, "a.c", 7}, {1, "", 0}}});
   expect_round_trip(CodeRelease{3, UINT64_MAX});
   expect_round_trip(LossReport{"why"});
   expect_round_trip(LossReport{});

@@ -55,6 +55,15 @@ TEST_F(Report, ShowsTheHotCodeOnOneScreen) {
   EXPECT_LT(std::ranges::count(result.out, '\n'), 45);
 }
 
+TEST_F(Report, ShowsWhereEachSourceLineStarts) {
+  const std::vector<SourceLine> lines = {{3, "", 0}, {0, "/src/a\x1b.c", 7}, {2, "b.h", 9}};
+  builder.chunk(format::ChunkKind::definitions, process(1))
+      .append(framed(encode(CodeDefinition{6, "f", 0x2000, "\x90\x90\x90\xc3", 1000, {}, lines})));
+  save();
+  EXPECT_THAT(jitprobe({"report", "t.jpt", "--code", "f"}).out,
+              ContainsRegex("0x0  nop +a\\\\x1b.c:7\n.*0x1  nop\n.*0x2  nop +b.h:9\n.*0x3  ret\n"));
+}
+
 TEST_F(Report, ListsWholeCodeAndFoldsStacks) {
   EXPECT_EQ(std::ranges::count(jitprobe({"report", "t.jpt", "--code", "l*"}).out, '\n'), 205);
   EXPECT_THAT(jitprobe({"report", "t.jpt", "--code", "x"}).err, HasSubstr("no code is named 'x'"));

@@ -54,6 +54,7 @@ struct Code {
   std::string bytes;
   int64_t load_time = 0;
   std::vector<PlacedSite> sites;
+  std::vector<SourceLine> lines;  ///< in the order of their offsets
 };
 
 struct Hit {

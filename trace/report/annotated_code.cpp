@@ -17,6 +17,7 @@ namespace {
 
 constexpr size_t kNameWidth = 24;
 constexpr size_t kValuesWidth = 52;
+constexpr size_t kInstructionWidth = 42;
 /// The lines on each side of a probe that it takes to recognise the place.
 constexpr size_t kContext = 2;
 
@@ -43,8 +44,10 @@ class AnnotatedCode {
   std::set<uint32_t> add_to(Page& page, size_t max_lines) const {
     std::set<uint32_t> sites;
     size_t next = 0;
+    std::string shown_source;
     for (const size_t i : choose(max_lines)) {
       add_gap(page, i - next);
+      if (i != next) shown_source.clear();
       next = i + 1;
       if (lines_[i].kind == LineKind::probe) {
         add_probe(page, i, max_lines == SIZE_MAX ? SIZE_MAX : 3);
@@ -52,7 +55,13 @@ class AnnotatedCode {
       } else {
         const auto runs = runs_of_block_.find(lines_[i].block);
         const std::string count = runs == runs_of_block_.end() ? "" : count_text(runs->second);
-        page.line(page.dim(margin(count, i)) + lines_[i].text);
+        const std::string source = source_at(code_, lines_[i].offset);
+        std::string text = lines_[i].text;
+        if (!source.empty() && source != shown_source) {
+          text = fmt::format("{:{}}  {}", text, kInstructionWidth, page.dim(source));
+        }
+        shown_source = source;
+        page.line(page.dim(margin(count, i)) + text);
       }
     }
     add_gap(page, lines_.size() - next);
@@ -131,6 +140,15 @@ uint64_t hits_in(const ProfileData& profile, const Code& code) {
   uint64_t hits = 0;
   for (const PlacedSite& placed : code.sites) hits += profile.sites[placed.site->index].hits;
   return hits;
+}
+
+std::string source_at(const Code& code, uint32_t offset) {
+  const auto next = std::ranges::upper_bound(code.lines, offset, {}, &SourceLine::offset);
+  if (next == code.lines.begin()) return "";
+  const SourceLine& source = *std::prev(next);
+  if (source.line == 0) return "";
+  const std::string_view file = std::string_view(source.file).substr(source.file.rfind('/') + 1);
+  return fmt::format("{}:{}", label(file, kNameWidth), source.line);
 }
 
 std::set<uint32_t> add_code(Page& page, const ProfileData& profile, const Code& code,

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <set>
+#include <string>
 
 #include "trace/analysis/profile.h"
 #include "trace/report/text.h"
@@ -10,6 +11,9 @@
 namespace jitprobe::trace::report {
 
 uint64_t hits_in(const ProfileData& profile, const Code& code);
+
+/// "parser.c:42", or nothing if the code at this offset has no source line.
+std::string source_at(const Code& code, uint32_t offset);
 
 /// Adds at most about `max_lines` lines of code, those round the hottest probes. Returns the
 /// indices of the sites that it showed.

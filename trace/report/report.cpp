@@ -41,6 +41,13 @@ std::optional<double> quickest_step(const Paths& paths) {
   return quickest;
 }
 
+/// Whether its hits are the runs of a known piece of code.
+bool counts_block(const SiteProfile& site) {
+  const SiteDefinition& definition = site.site->definition;
+  return definition.kind == ProbeKind::count && site.code != nullptr && definition.every == 1 &&
+         definition.condition.empty();
+}
+
 class Summary {
  public:
   Summary(const ProfileData& profile, const Options& options)
@@ -51,6 +58,7 @@ class Summary {
     add_probe_cost();
     add_regions();
     add_slices();
+    add_blocks();
     add_steps();
     add_chains();
     add_probes(add_hottest_code());
@@ -69,6 +77,14 @@ class Summary {
 
   std::string site_name(uint32_t index, size_t width) const {
     return label(name_of(profile_.sites[index]), width);
+  }
+
+  std::string name_and_place(const SiteProfile& site) const {
+    const std::string name = fmt::format("{:24}", label(name_of(site)));
+    if (site.code == nullptr) return name;
+    const std::string source = source_at(*site.code, site.offset);
+    return name + page_.dim(fmt::format("  {}+{:#x}{}", label(site.code->name, 24), site.offset,
+                                        source.empty() ? "" : "  " + source));
   }
 
   void add_headline(const Health& health) {
@@ -142,6 +158,17 @@ class Summary {
               });
   }
 
+  void add_blocks() {
+    const auto blocks = ranked(
+        profile_.sites, [](const SiteProfile& site) { return counts_block(site) ? site.hits : 0; });
+    uint64_t all = 0;
+    for (const SiteProfile* block : blocks) all += block->hits;
+    add_table({"runs", "share", "Blocks"}, blocks, [&](const SiteProfile& block) {
+      return Page::Row{count_text(block.hits), share_text(ratio(block.hits, all)),
+                       name_and_place(block)};
+    });
+  }
+
   void add_steps() {
     const Paths& paths = profile_.paths;
     add_table({"time", "share", "each", "count", "From probe to probe"},
@@ -174,12 +201,18 @@ class Summary {
     const auto codes =
         ranked(profile_.codes, [&](const Code* code) { return hits_in(profile_, *code); });
     if (codes.empty()) return {};
-    return add_code(page_, profile_, **codes[0], 3 * rows_);
+    // The function that is called most is seldom the one that takes the time.
+    const auto slices = ranked(profile_.slices.by_name(), &SliceTotals::self);
+    const auto slowest = std::ranges::find_if(codes, [&](const Code* const* code) {
+      return !slices.empty() && (*code)->name == slices[0]->name;
+    });
+    return add_code(page_, profile_, **(slowest == codes.end() ? codes[0] : *slowest), 3 * rows_);
   }
 
   /// The values of those that the listing has shown are not repeated.
   void add_probes(const std::set<uint32_t>& listed) {
-    const auto sites = ranked(profile_.sites, &SiteProfile::hits);
+    const auto sites = ranked(
+        profile_.sites, [](const SiteProfile& site) { return counts_block(site) ? 0 : site.hits; });
     if (std::ranges::all_of(sites,
                             [&](auto* site) { return listed.contains(site->site->index); })) {
       return;
@@ -187,10 +220,7 @@ class Summary {
     uint64_t all = 0;
     for (const SiteProfile* site : sites) all += site->hits;
     add_table({"hits", "share", "Probes"}, sites, [&](const SiteProfile& site) {
-      std::string text = fmt::format("{:24}", label(name_of(site)));
-      if (site.code != nullptr) {
-        text += page_.dim(fmt::format("  {}+{:#x}", label(site.code->name, 24), site.offset));
-      }
+      std::string text = name_and_place(site);
       if (!listed.contains(site.site->index)) {
         for (const std::string& line : typical_lines(site, 76, 2)) {
           text += fmt::format("\n{:21}{}", "", line);

@@ -145,7 +145,8 @@ void Catalog::define(uint32_t process, CodeDefinition definition) {
                .name = std::move(definition.name),
                .address = definition.address,
                .bytes = std::move(definition.bytes),
-               .load_time = clock_.time_of(definition.load_ticks)};
+               .load_time = clock_.time_of(definition.load_ticks),
+               .lines = std::move(definition.lines)};
   for (const SitePlacement& placement : definition.sites) {
     if (const Site* site = find_uncached_site(process, placement.site)) {
       code.sites.push_back({site, placement.offset, placement.size});
