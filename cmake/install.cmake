@@ -5,9 +5,10 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/jitprobe)
 set(pkgconfig_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# jitprobe_install_library(TARGET DESCRIPTION) installs a shared library, with its entry in the
-# CMake package and its pkg-config file.
+# jitprobe_install_library(TARGET DESCRIPTION [REQUIRES package]) installs a shared library, with its
+# entry in the CMake package and its pkg-config file.
 function(jitprobe_install_library library description)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" REQUIRES "")
   install(TARGETS ${library} EXPORT jitprobe INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   target_compile_features(${library} PUBLIC cxx_std_20)
   set_target_properties(${library} PROPERTIES
@@ -23,6 +24,9 @@ endfunction()
 jitprobe_install_library(jitprobe "Probes for generated code")
 jitprobe_install_library(jitprobe_wasm "WebAssembly modules with trace marks")
 jitprobe_install_library(jitprobe_trace_processor "SQL over traces")
+if(TARGET jitprobe_orc)
+  jitprobe_install_library(jitprobe_orc "Probes for LLVM ORC JITs" REQUIRES jitprobe)
+endif()
 
 file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(jitprobe_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_command})

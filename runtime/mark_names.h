@@ -1,4 +1,4 @@
-// The names by which a trace tells what the marks of an instrumented wasm module mean.
+// The names by which a trace tells what the marks of instrumented code mean.
 #pragma once
 
 #include <string_view>
@@ -17,5 +17,9 @@ inline constexpr std::string_view kHostReturn = "wasm:host-return";
 inline constexpr std::string_view kHostThrow = "wasm:host-throw";
 /// Marks were not recorded. The reason follows.
 inline constexpr std::string_view kLoss = "wasm:loss ";
+
+/// Native code goes on after an exception or a longjmp, in the function whose name follows. The
+/// mark has that function's `frame`, and closes the slices of all frames below.
+inline constexpr std::string_view kLanding = "landing in ";
 
 }  // namespace jitprobe::mark_names

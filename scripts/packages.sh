@@ -24,8 +24,14 @@ build_packages=(
 node_packages=()
 command -v node >/dev/null || node_packages=(nodejs)
 
+# For the optional library jitprobe::orc.
+orc_packages=(
+  llvm-19-dev
+)
+
 # To compile the tests.
 test_build_packages=(
+  "${orc_packages[@]}"
   libgmock-dev
   libgtest-dev
   libxbyak-dev
@@ -42,6 +48,7 @@ test_run_packages=(
 
 # To compile the benchmarks, with those of the tools that jitprobe is compared with.
 bench_build_packages=(
+  "${orc_packages[@]}"
   clang-19
   libbenchmark-dev
   libclang-rt-19-dev

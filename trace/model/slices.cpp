@@ -58,6 +58,9 @@ const SliceBuilder::SiteRole& SliceBuilder::learn(const Site& site) {
   role.known = true;
   std::tie(role.role, role.name) = role_and_name(site.definition);
   role.name_index = name_indices_.try_emplace(role.name, name_indices_.size()).first->second;
+  const bool is_landing = site.definition.kind == ProbeKind::mark &&
+                          site.definition.name.starts_with(mark_names::kLanding);
+  if (role.role == SliceRole::none && !is_landing) return role;
   for (const Field& field : site.definition.fields) {
     if (field.kind == FieldKind::integer && field.size == 8 && field.text == "frame") {
       role.has_frame = true;
@@ -70,7 +73,7 @@ const SliceBuilder::SiteRole& SliceBuilder::learn(const Site& site) {
 SliceBuilder::Step SliceBuilder::add(const Hit& hit) {
   now_ = hit.time;
   const SiteRole& site = role_of(*hit.site);
-  if (site.role == SliceRole::none) return {};
+  if (site.role == SliceRole::none && !site.has_frame) return {};
   if (hit.thread->index >= threads_.size()) threads_.resize(hit.thread->index + 1);
   ThreadSlices& thread = threads_[hit.thread->index];
   ended_.clear();
@@ -88,7 +91,11 @@ SliceBuilder::Step SliceBuilder::add(const Hit& hit) {
       begun = start_region(thread.regions[site.name_index], hit, site);
       break;
     case SliceRole::stop_region: stop_region(thread.regions[site.name_index]); break;
-    case SliceRole::none: break;
+    case SliceRole::none:  // a landing
+      while (!thread.stack.empty() && thread.stack.back().frame < frame_of(hit, site)) {
+        pop(thread, SliceEnding::unwound);
+      }
+      break;
   }
   return {ended_, begun};
 }

@@ -1,0 +1,257 @@
+// Chooses where sites go: at entries, exits, basic blocks, and wherever unwinding stops.
+#include "jit/orc/instrument.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/Module.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+
+#include <cstdlib>
+#include <memory>
+
+#include "jit/orc/architecture.h"
+#include "jit/orc/plan.h"
+#include "jit/orc/sites.h"
+#include "runtime/mark_names.h"
+
+namespace jitprobe::orc {
+namespace {
+
+constexpr size_t kMostArguments = 256;
+
+/// "ns::f" for the symbol of "ns::f(int)".
+std::string name_without_parameters(const std::string& symbol) {
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction()) return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> name(
+      demangler.getFunctionName(nullptr, nullptr), &std::free);
+  return name.get();
+}
+
+bool is_chosen(const llvm::Function& function, const std::vector<std::string>& patterns) {
+  return llvm::any_of(patterns, [&](const std::string& pattern) {
+    const auto matches = [&](const std::string& name) {
+      return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    };
+    const std::string symbol(original_symbol(function.getName()));
+    return matches(symbol) || matches(display_name(symbol)) ||
+           matches(name_without_parameters(symbol));
+  });
+}
+
+/// LLJIT adds these to run constructors and destructors.
+bool is_llvm_helper(const llvm::Function& function) {
+  return function.getParent()->getName() == "__standard_lib" ||
+         function.getName().starts_with("__orc_init_func.") ||
+         function.getName().starts_with("__orc_deinit_func.");
+}
+
+/// Whether the code generator can make a tail call in spite of this behind it.
+bool makes_no_code(const llvm::Instruction& instruction) {
+  if (const auto* intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&instruction)) {
+    return intrinsic->isAssumeLikeIntrinsic();
+  }
+  return llvm::isa<llvm::BitCastInst, llvm::TruncInst, llvm::PtrToIntInst, llvm::IntToPtrInst,
+                   llvm::ExtractValueInst, llvm::InsertValueInst>(instruction);
+}
+
+llvm::CallInst* tail_call_before(llvm::Instruction& terminator) {
+  llvm::Instruction* last = terminator.getPrevNode();
+  while (last != nullptr && makes_no_code(*last)) last = last->getPrevNode();
+  auto* call = llvm::dyn_cast_or_null<llvm::CallInst>(last);
+  if (call == nullptr || call->isMustTailCall()) return call;
+  const bool may_jump = call->isTailCall() && !call->isInlineAsm() &&
+                        !llvm::isa<llvm::IntrinsicInst>(call) &&
+                        !call->getFunction()->getFnAttribute("disable-tail-calls").getValueAsBool();
+  return may_jump ? call : nullptr;
+}
+
+/// Whether returning `result` leaves nothing to do after the call.
+bool passes_on(const llvm::Value* result, const llvm::CallInst& call) {
+  if (result == nullptr || llvm::isa<llvm::UndefValue>(result) || result == &call ||
+      result == call.getReturnedArgOperand()) {
+    return true;
+  }
+  const auto* step = llvm::dyn_cast<llvm::Instruction>(result);
+  return step != nullptr && makes_no_code(*step) &&
+         llvm::all_of(step->operands(), [&](const llvm::Use& use) { return passes_on(use, call); });
+}
+
+/// The optimizer merges returns, and the code generator copies them back behind tail calls. A site
+/// in the merged block would keep it from that, so it is done here.
+void return_behind_tail_calls(llvm::Function& function) {
+  for (llvm::BasicBlock& block : llvm::make_early_inc_range(function)) {
+    auto* ret = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator());
+    if (ret == nullptr || llvm::pred_empty(&block)) continue;
+    const auto does_nothing = [&](const llvm::Instruction& each) {
+      return llvm::isa<llvm::PHINode>(each) || (makes_no_code(each) && each.use_empty());
+    };
+    if (!std::all_of(block.begin(), ret->getIterator(), does_nothing)) continue;
+    for (llvm::BasicBlock* from : llvm::to_vector(llvm::predecessors(&block))) {
+      auto* branch = llvm::dyn_cast<llvm::BranchInst>(from->getTerminator());
+      if (branch == nullptr || branch->isConditional()) continue;
+      const llvm::CallInst* call = tail_call_before(*branch);
+      const llvm::Value* result = ret->getReturnValue();
+      if (result != nullptr) result = result->DoPHITranslation(&block, from);
+      if (call != nullptr && passes_on(result, *call)) {
+        llvm::FoldReturnIntoUncondBranch(ret, &block, from);
+      }
+    }
+    if (llvm::pred_empty(&block) && !block.hasAddressTaken()) block.eraseFromParent();
+  }
+}
+
+/// The instruction with which the function is left: a tail call, or else the return itself.
+llvm::Instruction* exit_of(llvm::ReturnInst& ret) {
+  if (llvm::CallInst* call = ret.getParent()->getTerminatingDeoptimizeCall()) return call;
+  llvm::CallInst* call = tail_call_before(ret);
+  if (call != nullptr && passes_on(ret.getReturnValue(), *call)) return call;
+  return &ret;
+}
+
+/// Where the function goes on after an exception or a longjmp has left its callees.
+std::vector<llvm::Instruction*> landings_of(llvm::Function& function) {
+  std::vector<llvm::Instruction*> landings;
+  for (llvm::BasicBlock& block : function) {
+    if (block.isLandingPad()) landings.push_back(&*block.getFirstInsertionPt());
+    for (llvm::Instruction& instruction : block) {
+      auto* call = llvm::dyn_cast<llvm::CallBase>(&instruction);
+      if (call == nullptr || call->isMustTailCall()) continue;
+      if (!call->hasFnAttr(llvm::Attribute::ReturnsTwice) &&
+          call->getIntrinsicID() != llvm::Intrinsic::eh_sjlj_setjmp) {
+        continue;
+      }
+      landings.push_back(call->isTerminator() ? &*call->getSuccessor(0)->getFirstInsertionPt()
+                                              : call->getNextNode());
+    }
+  }
+  return landings;
+}
+
+class FunctionInstrumenter {
+ public:
+  FunctionInstrumenter(llvm::Function& function, SiteWriter& writer)
+      : function_(&function),
+        writer_(&writer),
+        builder_(function.getContext()),
+        name_(display_name(function.getName())) {}
+
+  void count_blocks() {
+    size_t index = 0;
+    for (llvm::BasicBlock& block : *function_) {
+      const std::string label = block.hasName() ? block.getName().str() : std::to_string(index);
+      ++index;
+      if (block.getFirstInsertionPt() == block.end()) continue;
+      move_to_start(block);
+      writer_->insert(builder_, {.plan = {.kind = ProbeKind::count, .name = name_ + ":" + label}});
+    }
+  }
+
+  void make_slice(bool with_values) {
+    for (llvm::BasicBlock& block : *function_) {
+      auto* ret = llvm::dyn_cast<llvm::ReturnInst>(block.getTerminator());
+      if (ret == nullptr) continue;
+      llvm::Instruction* exit = exit_of(*ret);
+      builder_.SetInsertPoint(exit);
+      IrProbe end{.plan = {.kind = ProbeKind::end, .name = name_}};
+      llvm::Value* result = exit == ret && with_values ? ret->getReturnValue() : nullptr;
+      if (result != nullptr && IrProbe::is_scalar(*result)) add_value(end, result, "result");
+      insert_with_frame(std::move(end));
+    }
+
+    move_to_start(function_->getEntryBlock());
+    IrProbe begin{.plan = {.kind = ProbeKind::begin, .name = name_}};
+    for (llvm::Argument& argument : function_->args()) {
+      if (!with_values || argument.getArgNo() == kMostArguments) break;
+      if (!IrProbe::is_scalar(argument)) continue;
+      add_value(begin, &argument,
+                argument.hasName() ? argument.getName().str()
+                                   : fmt::format("arg{}", argument.getArgNo()));
+    }
+    insert_with_frame(std::move(begin));
+  }
+
+  void mark_landings(const std::vector<llvm::Instruction*>& landings) {
+    for (llvm::Instruction* landing : landings) {
+      builder_.SetInsertPoint(landing);
+      insert_with_frame(
+          {.plan = {.kind = ProbeKind::mark, .name = std::string(mark_names::kLanding) + name_}});
+    }
+  }
+
+ private:
+  /// The site takes the source line of the first instruction that has one.
+  void move_to_start(llvm::BasicBlock& block) {
+    builder_.SetInsertPoint(&block, block.getFirstInsertionPt());
+    const auto located = llvm::find_if(
+        block, [](const llvm::Instruction& each) { return static_cast<bool>(each.getDebugLoc()); });
+    if (located != block.end()) builder_.SetCurrentDebugLocation(located->getDebugLoc());
+  }
+
+  void add_value(IrProbe& probe, llvm::Value* value, const std::string& name) {
+    probe.add_value(builder_, value, name == "frame" ? "%frame" : name);
+  }
+
+  /// By this item, the reader finds the slices that were left without their end.
+  void insert_with_frame(IrProbe probe) {
+    probe.plan.items.push_back(
+        {.kind = ItemKind::value, .text = "frame", .reg = architecture::frame_pointer()});
+    writer_->insert(builder_, probe);
+  }
+
+  llvm::Function* function_;
+  SiteWriter* writer_;
+  llvm::IRBuilder<> builder_;
+  std::string name_;
+};
+
+void instrument_function(llvm::Function& function, const Options& options, SiteWriter& writer) {
+  const bool is_slice = is_chosen(function, options.functions);
+  const bool is_counted = is_chosen(function, options.blocks);
+  // A function that is not chosen may still catch what a chosen one throws.
+  const bool has_landings = !options.functions.empty() && !landings_of(function).empty();
+  if (!is_slice && !is_counted && !has_landings) return;
+  if (!can_hold_sites(function)) {
+    if (is_slice || is_counted) {
+      fmt::print(stderr, "jitprobe: {:?} is not instrumented: it can't have a frame pointer\n",
+                 display_name(function.getName()));
+    }
+    return;
+  }
+  if (is_slice || is_counted) return_behind_tail_calls(function);
+  FunctionInstrumenter instrumenter(function, writer);
+  if (is_counted) instrumenter.count_blocks();
+  if (is_slice) instrumenter.make_slice(options.values);
+  if (has_landings) instrumenter.mark_landings(landings_of(function));
+}
+
+void verify(const llvm::Module& module) {
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  bool has_bad_debug_info = false;  // which does not keep it from running
+  if (llvm::verifyModule(module, &stream, &has_bad_debug_info)) {
+    throw Exception("it is not valid IR: " + llvm::StringRef(faults).rtrim().str());
+  }
+}
+
+}  // namespace
+
+void instrument(llvm::Module& module, const Options& options) {
+  verify(module);
+  SiteWriter writer(module);
+  writer.replace_placeholders();
+  for (llvm::Function& function : module) {
+    if (function.isDeclarationForLinker() || is_llvm_helper(function)) continue;
+    // A private function would have no symbol, by which to find it in the object.
+    if (function.hasPrivateLinkage()) function.setLinkage(llvm::GlobalValue::InternalLinkage);
+    if (!function.hasName() && function.hasLocalLinkage()) function.setName("unnamed");
+    instrument_function(function, options, writer);
+  }
+  writer.finish();
+}
+
+}  // namespace jitprobe::orc

@@ -1,0 +1,52 @@
+// One object on its way through JITLink: its functions, and the sites in them.
+#pragma once
+
+#include <jitprobe/probe.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace llvm::jitlink {
+class Block;
+class LinkGraph;
+}  // namespace llvm::jitlink
+
+namespace jitprobe::orc {
+
+class LinkedObject {
+ public:
+  /// Before pruning, which drops the stack maps, the plans and the symbols of local functions.
+  void read(llvm::jitlink::LinkGraph& graph);
+
+  /// Once all addresses are known, and while the code can be written.
+  void write_sites(llvm::jitlink::LinkGraph& graph);
+
+  /// Once the code is in place, and before it runs. Adds each function to `registered`.
+  void register_functions(std::vector<const void*>& registered);
+
+ private:
+  struct Function {
+    llvm::jitlink::Block* block;
+    uint64_t offset;
+    uint64_t size;
+    std::string name;
+    uint64_t address = 0;
+    std::vector<SourceLine> lines;
+  };
+
+  struct Site {
+    llvm::jitlink::Block* block;
+    uint64_t offset;
+    Probe probe;
+  };
+
+  void read_functions(llvm::jitlink::LinkGraph& graph);
+  void read_sites(llvm::jitlink::LinkGraph& graph);
+  void read_lines(llvm::jitlink::LinkGraph& graph);
+
+  std::vector<Function> functions_;
+  std::vector<Site> sites_;
+};
+
+}  // namespace jitprobe::orc

@@ -1,0 +1,53 @@
+// A plan is a probe whose values have no place yet. It travels as bytes, so that a module or an
+// object holds all that its probes need, however it is cloned or cached:
+//
+//   IR       A call of a placeholder has the plan as an attribute, and the values as arguments.
+//   Object   A patchpoint reserves the site. Its id leads to the plan, in a section of plans, and
+//            its stack map says where the values are.
+//   Memory   The linker has replaced the patchpoint's NOPs with the site.
+#pragma once
+
+#include <jitprobe/probe.h>
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace jitprobe::orc {
+
+constexpr std::string_view kPlanSection = ".jitprobe_plans";
+
+/// The high half of our patchpoints' ids. The low half is the plan's offset in the section.
+constexpr uint64_t kPatchpointTag = 0x6a70'7262;
+
+/// Stands for the probe's next value, in an item's register or as the base of its address.
+inline Register unplaced(RegisterBank bank = RegisterBank::general, uint8_t size = 8) {
+  return {.bank = bank, .size = size, .virtual_id = 0};
+}
+
+std::string encode_plan(const Probe& plan);
+
+/// Reads the plan at the start of `bytes`. Throws if it is cut off.
+Probe decode_plan(std::string_view bytes);
+
+/// Where a stack map says that a value is.
+struct Place {
+  enum class Kind : uint8_t { in_register, in_frame, frame_address, constant };
+
+  Kind kind;
+  uint32_t dwarf_register = 0;
+  /// The first bit in the register, the offset from it, or the constant.
+  int64_t number = 0;
+};
+
+/// Makes a plan a probe.
+void place_values(Probe& plan, std::span<const Place> places);
+
+/// A lazy JIT renames a local function to __orc_lcl.NAME.NUMBER. This gives NAME.
+std::string_view original_symbol(std::string_view symbol);
+
+/// The name that users know a symbol by.
+std::string display_name(std::string_view symbol);
+
+}  // namespace jitprobe::orc
