@@ -3,6 +3,7 @@
 
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
+#include <llvm/Support/CommandLine.h>
 
 #include <map>
 #include <memory>
@@ -132,6 +133,17 @@ class LinkerPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
   std::map<ResourceKey, Functions> registered_;
 };
 
+/// LLVM 19 crashes when it lists the registers that are live behind a patchpoint and one of them
+/// has no class, as MXCSR before any arithmetic on reals. Sites preserve all, and need no list.
+void stop_listing_live_registers() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::cl::Option* option =
+        llvm::cl::getRegisteredOptions().lookup("enable-patchpoint-liveness");
+    if (option != nullptr) option->addOccurrence(0, option->ArgStr, "false");
+  });
+}
+
 }  // namespace
 
 void attach(llvm::orc::LLJIT& jit, Options options) {
@@ -152,6 +164,7 @@ void attach(llvm::orc::LLJIT& jit, Options options) {
   if (dynamic_cast<InstrumentingCompiler*>(compiler.get()) != nullptr) {
     throw Exception("can't attach to a JIT twice: give all patterns to the first call");
   }
+  stop_listing_live_registers();
   compiler = std::make_unique<InstrumentingCompiler>(std::move(compiler), std::move(options));
   linker->addPlugin(std::make_shared<LinkerPlugin>());
 }
