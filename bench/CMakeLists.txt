@@ -25,6 +25,7 @@ target_link_libraries(jitprobe_bench PRIVATE jitprobe)
 
 target_sources(jitprobe_bench PRIVATE large_trace.cpp reading.cpp convert.cpp query.cpp json.cpp)
 target_sources(jitprobe_bench PRIVATE rawtrace.cpp)
+target_sources(jitprobe_bench PRIVATE orc.cpp)
 
 target_sources(jitprobe_bench PRIVATE chromium_mark.cpp)
 jitprobe_script(chromium_mark_script chromium_mark.ts ${CMAKE_CURRENT_BINARY_DIR}/chromium_mark.js)

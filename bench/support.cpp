@@ -73,6 +73,13 @@ std::string output_of(const std::vector<std::string>& command) {
   throw Exception(fmt::format("{}did not succeed. {}", line, reason));
 }
 
+std::string quiet_output_of(std::vector<std::string> command) {
+  const ScratchFolder scratch;
+  command.insert(command.begin(), {"sh", "-c", R"("$@" 2>"$0" || { cat "$0" >&2; exit 1; })",
+                                   scratch.path() / "stderr"});
+  return output_of(command);
+}
+
 uint64_t total_of_events(const std::filesystem::path& trace) {
   std::ifstream file(trace, std::ios::binary);
   uint64_t committed = 0;

@@ -26,6 +26,9 @@ class ScratchFolder {
 /// if its exit status is 77.
 std::string output_of(const std::vector<std::string>& command);
 
+/// The same, but it shows the command's stderr only if it fails.
+std::string quiet_output_of(std::vector<std::string> command);
+
 /// The events that were committed, with those that a ring has overwritten since. Throws if any was
 /// dropped.
 uint64_t total_of_events(const std::filesystem::path& trace);

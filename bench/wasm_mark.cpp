@@ -11,8 +11,6 @@ namespace {
 
 constexpr uint64_t kCalls = 2'000'000;
 constexpr const char* kScript = BENCH_BUILD_DIR "/wasm_mark.cjs";
-/// Shows a command's stderr only if it fails.
-constexpr const char* kQuietly = R"("$@" 2>"$0" || { cat "$0" >&2; exit 1; })";
 
 /// The one that ./dev has linked, or else the one on PATH. Throws Skip if it is another version.
 std::string find_node(const std::string& version) {
@@ -31,8 +29,8 @@ double wasm_mark(const std::string& version) {
   const std::string trace = scratch.path() / "trace.jpt";
   output_of({JITPROBE_COMMAND, "wasm", "markers", "0x1001", "-o", markers});
   const std::string nanoseconds =
-      output_of({"sh", "-c", kQuietly, scratch.path() / "stderr", JITPROBE_COMMAND, "record", "-o",
-                 trace, "--ring", "1M", "--", node, kScript, std::to_string(kCalls), markers});
+      quiet_output_of({JITPROBE_COMMAND, "record", "-o", trace, "--ring", "1M", "--", node, kScript,
+                       std::to_string(kCalls), markers});
   expect_events(trace, kCalls);
   return std::stod(nanoseconds);
 }

@@ -7,6 +7,7 @@ add_executable(jitprobe_cli
   convert.cpp
   main.cpp
   metrics.cpp
+  orc.cpp
   print.cpp
   query.cpp
   query_session.cpp
@@ -32,3 +33,18 @@ target_link_libraries(jitprobe_cli PRIVATE CLI11::CLI11)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS JITPROBE_VERSION="${PROJECT_VERSION}")
+
+# `jitprobe orc` finds this in ../lib/jitprobe, and so needs no LLVM itself.
+if(TARGET jitprobe_orc)
+  add_executable(jitprobe_orc_runner orc_runner/main.cpp orc_runner/program.cpp)
+  target_link_libraries(jitprobe_orc_runner PRIVATE jitprobe_orc jitprobe_llvm jitprobe_printer)
+  # Its time goes to LLVM's library and to the program that it runs.
+  target_compile_options(jitprobe_orc_runner PRIVATE -O0)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/lib/jitprobe ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(jitprobe_orc_runner PROPERTIES
+    OUTPUT_NAME orc_runner
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/jitprobe
+    INSTALL_RPATH "$ORIGIN/${libraries}")
+  install(TARGETS jitprobe_orc_runner RUNTIME DESTINATION lib/jitprobe)
+  add_dependencies(jitprobe_cli jitprobe_orc_runner)
+endif()

@@ -40,6 +40,7 @@ struct Command {
 };
 
 Command record_command();
+Command orc_command();
 Command print_command();
 Command report_command();
 Command query_command();

@@ -20,6 +20,7 @@ Command all_commands() {
           .example = "jitprobe record -- ./my_jit\njitprobe report trace.jpt",
           .subcommands = {
               record_command(),
+              orc_command(),
               print_command(),
               report_command(),
               query_command(),

@@ -1,4 +1,6 @@
 // jitprobe record
+#include "cli/record.h"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -8,7 +10,6 @@
 #include <memory>
 
 #include "cli/child.h"
-#include "cli/command.h"
 #include "cli/messages.h"
 #include "cli/record_summary.h"
 #include "cli/size.h"
@@ -22,14 +23,6 @@ namespace jitprobe::cli {
 namespace {
 
 namespace fs = std::filesystem;
-
-struct RecordOptions {
-  std::string output = "trace.jpt";
-  std::optional<std::string> ring;
-  bool sched = false;
-  std::vector<std::string> only;
-  std::vector<std::string> command;
-};
 
 uint64_t ring_bytes_of(const RecordOptions& options) {
   if (!options.ring) return 0;
@@ -91,28 +84,48 @@ std::unique_ptr<SwitchRecorder> try_to_record_switches(const fs::path& trace) {
   }
 }
 
-int record(const RecordOptions& options) {
-  const uint64_t ring_bytes = ring_bytes_of(options);
-  if (options.command.empty()) throw UsageError("name the command to record, after --");
+int record_with_agents(const RecordOptions& options, const std::vector<std::string>& command) {
+  if (command.empty()) throw UsageError("name the command to record, after --");
+  prepare_to_record(options);
+  Child child(command);
+  v8::NodeWatch node_watch(command);
+  v8::add_chromium_agent_to_environment();
+  v8::UnrecordedChromiumWatch chromium_watch;
+  return record(options, child, [&] {
+    node_watch.poll();
+    chromium_watch.poll();
+  });
+}
+
+}  // namespace
+
+std::vector<Option> options_for(RecordOptions& options) {
+  return {{"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
+           &options.output},
+          {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options.ring},
+          {"--sched", "", "Also record when each thread is on a CPU", &options.sched},
+          {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
+           &options.only}};
+}
+
+void prepare_to_record(const RecordOptions& options) {
+  ring_bytes_of(options);
   pass_on_patterns(options.only);
   check_output(options.output);
-  Child child(options.command);
-  v8::NodeWatch node_watch(options.command);
-  v8::add_chromium_agent_to_environment();
+}
 
+int record(const RecordOptions& options, Child& child, const std::function<void()>& watch) {
   const bool replaces_one = fs::exists(options.output);
-  TraceFile file(options.output, {.ring_bytes = ring_bytes, .watched = true});
+  TraceFile file(options.output, {.ring_bytes = ring_bytes_of(options), .watched = true});
   setenv(kTraceVariable, file.path().c_str(), 1);
   const auto switches = options.sched ? try_to_record_switches(file.path()) : nullptr;
   start_or_undo(child, file.path(), replaces_one);
   if (switches) switches->start();
 
   bool told_of_problem = false;
-  v8::UnrecordedChromiumWatch chromium_watch;
   const ChildEnding ending = child.wait([&] {
     file.sample_clock();
-    node_watch.poll();
-    chromium_watch.poll();
+    watch();
     if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
       say("warning: the trace can't grow: " + escaped(*problem) +
           ". The program runs on, and lost events are counted.");
@@ -122,7 +135,7 @@ int record(const RecordOptions& options) {
 
   // Whatever became of the trace, the exit status is the command's.
   try {
-    node_watch.poll();
+    watch();
     if (switches) say("recorded " + trace::quantity(switches->finish(), "context switch(es)"));
     file.finish(ending.how, ending.code);
     show_summary(file.path(), options.output, ending);
@@ -132,25 +145,18 @@ int record(const RecordOptions& options) {
   return end_as(ending);
 }
 
-}  // namespace
-
 Command record_command() {
   const auto options = std::make_shared<RecordOptions>();
-  return {
-      .name = "record",
-      .summary = "Run a command, and record its probes and marks",
-      .usage = "[-o FILE] [--ring SIZE] [--sched] [--only GLOB]... -- COMMAND...",
-      .example =
-          "jitprobe record -- node bench.js\n"
-          "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
-      .options = {{"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
-                   &options->output},
-                  {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options->ring},
-                  {"--sched", "", "Also record when each thread is on a CPU", &options->sched},
-                  {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
-                   &options->only}},
-      .passed_on = &options->command,
-      .run = [options] { return record(*options); }};
+  const auto command = std::make_shared<std::vector<std::string>>();
+  return {.name = "record",
+          .summary = "Run a command, and record its probes and marks",
+          .usage = "[-o FILE] [--ring SIZE] [--sched] [--only GLOB]... -- COMMAND...",
+          .example =
+              "jitprobe record -- node bench.js\n"
+              "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
+          .options = options_for(*options),
+          .passed_on = command.get(),
+          .run = [options, command] { return record_with_agents(*options, *command); }};
 }
 
 }  // namespace jitprobe::cli

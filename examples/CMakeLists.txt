@@ -19,3 +19,9 @@ if(XBYAK_INCLUDE_DIR)
   target_include_directories(xbyak_sum SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
   target_link_libraries(xbyak_sum PRIVATE jitprobe)
 endif()
+
+if(TARGET jitprobe_orc)
+  add_executable(orc_expression orc_expression.cpp)
+  target_link_libraries(orc_expression PRIVATE jitprobe::orc jitprobe_llvm)
+  target_compile_options(orc_expression PRIVATE -O0)  # LLVM's headers are slow to optimise.
+endif()

@@ -41,6 +41,8 @@ test_build_packages=(
 test_run_packages=(
   "${node_packages[@]}"
   chromium
+  clang-19
+  libclang-rt-19-dev
   libjavascriptcoregtk-4.0-bin
   llvm-19
   wabt

@@ -32,17 +32,6 @@ std::string name_without_parameters(const std::string& symbol) {
   return name.get();
 }
 
-bool is_chosen(const llvm::Function& function, const std::vector<std::string>& patterns) {
-  return llvm::any_of(patterns, [&](const std::string& pattern) {
-    const auto matches = [&](const std::string& name) {
-      return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-    };
-    const std::string symbol(original_symbol(function.getName()));
-    return matches(symbol) || matches(display_name(symbol)) ||
-           matches(name_without_parameters(symbol));
-  });
-}
-
 /// LLJIT adds these to run constructors and destructors.
 bool is_llvm_helper(const llvm::Function& function) {
   return function.getParent()->getName() == "__standard_lib" ||
@@ -239,6 +228,17 @@ void verify(const llvm::Module& module) {
 }
 
 }  // namespace
+
+bool is_chosen(const llvm::Function& function, const std::vector<std::string>& patterns) {
+  return llvm::any_of(patterns, [&](const std::string& pattern) {
+    const auto matches = [&](const std::string& name) {
+      return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+    };
+    const std::string symbol(original_symbol(function.getName()));
+    return matches(symbol) || matches(display_name(symbol)) ||
+           matches(name_without_parameters(symbol));
+  });
+}
 
 void instrument(llvm::Module& module, const Options& options) {
   verify(module);

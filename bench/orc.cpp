@@ -1,0 +1,104 @@
+// Functions that are instrumented under ORC: one call, and all of Lua's interpreter.
+#include <jitprobe/exception.h>
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "bench/harness.h"
+#include "bench/support.h"
+
+namespace jitprobe::bench {
+namespace {
+
+constexpr uint64_t kWarmUpCalls = 200'000;
+constexpr uint64_t kCalls = 2'000'000;
+constexpr const char* kCallLoop = BENCH_SOURCE_DIR "/orc_calls.ll";
+constexpr const char* kRunner = BENCH_BUILD_DIR "/../lib/jitprobe/orc_runner";
+constexpr const char* kCompileLua = BENCH_SOURCE_DIR "/../tests/orc_command/compile_lua.sh";
+constexpr const char* kWorkload = BENCH_SOURCE_DIR "/../tests/orc_command/workload.lua";
+
+void need_runner() {
+  if (!std::filesystem::exists(kRunner)) throw Skip("jitprobe was built without LLVM 19");
+}
+
+double entry_and_exit() {
+  need_runner();
+  const ScratchFolder scratch;
+  const std::string trace = scratch.path() / "trace.jpt";
+  const std::string nanoseconds =
+      quiet_output_of({JITPROBE_COMMAND, "orc", kCallLoop, "--functions", "decrement", "--ring",
+                       "1M", "-o", trace});
+  expect_events(trace, 2 * (kWarmUpCalls + kCalls));
+  return std::stod(nanoseconds) / kCalls;
+}
+
+const std::string& lua_module() {
+  need_runner();
+  static const ScratchFolder scratch;
+  static const std::string module = [] {
+    std::string path = scratch.path() / "lua.bc";
+    output_of({kCompileLua, BENCH_BUILD_DIR "/../lua", "-O2", "-c", "-emit-llvm", "-o", path});
+    return path;
+  }();
+  return module;
+}
+
+/// Runs Lua under `record`, with all sites off if it has any.
+std::string run_lua(const char* action, bool instrumented, const std::vector<std::string>& words) {
+  const ScratchFolder scratch;
+  const std::string trace = scratch.path() / "trace.jpt";
+  std::vector<std::string> command = {JITPROBE_COMMAND, "record", "-o",    trace, "--ring", "1M",
+                                      "--only",         "none",   kRunner, action};
+  if (instrumented) command.insert(command.end(), {"--functions", "*"});
+  command.insert(command.end(), {"--", lua_module()});
+  command.insert(command.end(), words.begin(), words.end());
+  std::string output = quiet_output_of(command);
+  expect_events(trace, 0);
+  return output;
+}
+
+double running(bool instrumented) {
+  const std::string output = run_lua("run", instrumented, {kWorkload, "1000", "timed"});
+  const size_t time_at = output.rfind(' ');
+  static const std::string first_results = output.substr(0, time_at);
+  if (output.substr(0, time_at) != first_results) throw Exception("Lua's output has changed");
+  return std::stod(output.substr(time_at));
+}
+
+/// Starting LLVM and reading the module are taken off.
+double compiling(bool instrumented) {
+  lua_module();
+  const auto time_of = [&](const char* action) {
+    return nanoseconds_of([&] { run_lua(action, instrumented, {"-v"}); });
+  };
+  return (time_of("run") - time_of("check")) / 1e6;
+}
+
+const Rows kRows = {
+    {.name = "orc/entry_and_exit",
+     .baseline = kRdtsc,
+     .at_most = 3,
+     .samples = 7,
+     .measure = entry_and_exit},
+    {.name = "orc/lua/plain", .unit = "ms", .samples = 3, .measure = [] { return running(false); }},
+    {.name = "orc/lua/off",
+     .baseline = "orc/lua/plain",
+     .at_most = 1.03,
+     .unit = "ms",
+     .samples = 3,
+     .measure = [] { return running(true); }},
+    {.name = "orc/compile/plain",
+     .unit = "ms",
+     .samples = 3,
+     .measure = [] { return compiling(false); }},
+    {.name = "orc/compile/instrumented",
+     .baseline = "orc/compile/plain",
+     .at_most = 1.25,
+     .unit = "ms",
+     .samples = 3,
+     .measure = [] { return compiling(true); }},
+};
+
+}  // namespace
+}  // namespace jitprobe::bench

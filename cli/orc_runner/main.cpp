@@ -1,0 +1,35 @@
+// The half of `jitprobe orc` that needs LLVM:
+//
+//   orc_runner check|run [--functions GLOB]... [--blocks] -- MODULE [ARG...]
+//
+// `check` compiles and runs nothing, so that most mistakes are found before there is a new trace.
+#include <jitprobe/exception.h>
+
+#include <cstdio>
+#include <span>
+#include <string_view>
+
+#include "cli/orc_runner/program.h"
+
+int main(int argc, char** argv) try {
+  std::span<char*> rest(argv, argc);
+  const auto take = [&]() -> std::string_view {
+    if (rest.size() < 2) throw jitprobe::Exception("this program is for `jitprobe orc` to start");
+    rest = rest.subspan(1);
+    return rest[0];
+  };
+  const bool runs = take() == "run";
+  jitprobe::cli::ProgramOptions options;
+  for (std::string_view option = take(); option != "--"; option = take()) {
+    if (option == "--blocks") options.blocks = true;
+    if (option == "--functions") options.functions.emplace_back(take());
+  }
+  options.path = take();
+
+  jitprobe::cli::Program program(options);
+  if (runs) program.run(static_cast<int>(rest.size()), rest.data());
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "jitprobe: %s\n", error.what());
+  return 1;
+}

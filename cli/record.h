@@ -1,0 +1,29 @@
+// Recording another program: what `record` and `orc` share.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/child.h"
+#include "cli/command.h"
+
+namespace jitprobe::cli {
+
+struct RecordOptions {
+  std::string output = "trace.jpt";
+  std::optional<std::string> ring;
+  bool sched = false;
+  std::vector<std::string> only;
+};
+
+std::vector<Option> options_for(RecordOptions& options);
+
+/// Comes first. Throws if an option is wrong, and touches no file.
+void prepare_to_record(const RecordOptions& options);
+
+/// Runs the child to its end, and ends as it did. Calls `watch` now and then, and once at the end.
+int record(const RecordOptions& options, Child& child, const std::function<void()>& watch = [] {});
+
+}  // namespace jitprobe::cli
