@@ -133,15 +133,13 @@ class LinkerPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
   std::map<ResourceKey, Functions> registered_;
 };
 
-/// LLVM 19 crashes when it lists the registers that are live behind a patchpoint and one of them
-/// has no class, as MXCSR before any arithmetic on reals. Sites preserve all, and need no list.
+/// LLVM 19 crashes while it lists the registers that are live at a patchpoint, if one is in no
+/// register class: on x86-64, before any call or floating-point operation. Probes need no such
+/// list.
 void stop_listing_live_registers() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    llvm::cl::Option* option =
-        llvm::cl::getRegisteredOptions().lookup("enable-patchpoint-liveness");
-    if (option != nullptr) option->addOccurrence(0, option->ArgStr, "false");
-  });
+  llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup("enable-patchpoint-liveness");
+  if (option == nullptr) throw Exception("can't attach: this is not the library of LLVM 19");
+  static_cast<llvm::cl::opt<bool>*>(option)->setValue(false);
 }
 
 }  // namespace
@@ -164,7 +162,8 @@ void attach(llvm::orc::LLJIT& jit, Options options) {
   if (dynamic_cast<InstrumentingCompiler*>(compiler.get()) != nullptr) {
     throw Exception("can't attach to a JIT twice: give all patterns to the first call");
   }
-  stop_listing_live_registers();
+  static std::once_flag once;
+  std::call_once(once, stop_listing_live_registers);
   compiler = std::make_unique<InstrumentingCompiler>(std::move(compiler), std::move(options));
   linker->addPlugin(std::make_shared<LinkerPlugin>());
 }

@@ -225,6 +225,13 @@ void verify(const llvm::Module& module) {
   if (llvm::verifyModule(module, &stream, &has_bad_debug_info)) {
     throw Exception("it is not valid IR: " + llvm::StringRef(faults).rtrim().str());
   }
+  for (const llvm::Function& function : module) {
+    if (function.getName().starts_with("llvm.experimental.patchpoint") && !function.use_empty()) {
+      throw Exception(
+          "it has patchpoints of its own, whose stack maps would lack the live registers: compile "
+          "it in a process that attaches no JIT");
+    }
+  }
 }
 
 }  // namespace

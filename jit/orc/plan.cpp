@@ -137,17 +137,22 @@ Probe decode_plan(std::string_view bytes) {
 }
 
 void place_values(Probe& plan, std::span<const Place> places) {
+  size_t index = 0;
   for (Item& item : plan.items) {
     if (!item.address.base && !item.reg.virtual_id) continue;
-    if (places.empty()) refuse_plan();
-    if (item.address.base) {
-      item.address = address_at(places.front());
-    } else {
-      place_value(item, places.front());
+    if (index == places.size()) refuse_plan();
+    Place place = places[index];
+    if (index++ >= kMostValuesInPlace) {
+      if (place.kind != Place::Kind::frame_address) refuse_plan();
+      place.kind = Place::Kind::in_frame;
     }
-    places = places.subspan(1);
+    if (item.address.base) {
+      item.address = address_at(place);
+    } else {
+      place_value(item, place);
+    }
   }
-  if (!places.empty()) refuse_plan();
+  if (index != places.size()) refuse_plan();
 }
 
 std::string_view original_symbol(std::string_view symbol) {

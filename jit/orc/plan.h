@@ -21,6 +21,10 @@ constexpr std::string_view kPlanSection = ".jitprobe_plans";
 /// The high half of our patchpoints' ids. The low half is the plan's offset in the section.
 constexpr uint64_t kPatchpointTag = 0x6a70'7262;
 
+/// LLVM's fast register allocator wants a register for each value, and exits if it runs out. So a
+/// probe's further values are stored in the frame, and the stack map has their addresses.
+constexpr size_t kMostValuesInPlace = 10;
+
 /// Stands for the probe's next value, in an item's register or as the base of its address.
 inline Register unplaced(RegisterBank bank = RegisterBank::general, uint8_t size = 8) {
   return {.bank = bank, .size = size, .virtual_id = 0};

@@ -1,6 +1,7 @@
 #include "jit/orc/sites.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/InstIterator.h>
@@ -18,6 +19,7 @@ namespace {
 
 /// A JIT that was not attached reports this name as an unresolved symbol.
 constexpr const char* kPlaceholder = "jitprobe.probe.needs.jitprobe::orc::attach";
+/// In hexadecimal, since bitcode ends an attribute at a NUL.
 constexpr const char* kPlanAttribute = "jitprobe-plan";
 
 /// Wider vectors are captured in parts, since a stack map takes only what fits a register.
@@ -93,6 +95,13 @@ llvm::Value* in_register(llvm::IRBuilderBase& builder, llvm::Value* value) {
   return builder.CreateCall(llvm::InlineAsm::get(type, "", "=r,0", false), {value});
 }
 
+llvm::Value* in_frame(llvm::IRBuilderBase& builder, llvm::Value* value) {
+  llvm::BasicBlock& entry = builder.GetInsertBlock()->getParent()->getEntryBlock();
+  llvm::Value* slot = llvm::IRBuilder<>(&entry, entry.begin()).CreateAlloca(value->getType());
+  builder.CreateStore(value, slot);
+  return slot;
+}
+
 }  // namespace
 
 bool IrProbe::is_scalar(const llvm::Value& value) {
@@ -165,8 +174,8 @@ void Probes::insert(ProbeKind kind, std::string name, uint32_t mark_id,
       builder.CreateCall(block->getModule()->getOrInsertFunction(
                              kPlaceholder, llvm::FunctionType::get(builder.getVoidTy(), true)),
                          probe.values);
-  call->addFnAttr(
-      llvm::Attribute::get(builder.getContext(), kPlanAttribute, encode_plan(probe.plan)));
+  call->addFnAttr(llvm::Attribute::get(builder.getContext(), kPlanAttribute,
+                                       llvm::toHex(encode_plan(probe.plan))));
   call->addFnAttr(llvm::Attribute::WillReturn);
   call->setDoesNotThrow();
   call->setMemoryEffects(effects);
@@ -201,7 +210,10 @@ void SiteWriter::insert(llvm::IRBuilderBase& builder, std::string_view plan,
       builder.getInt64(kPatchpointTag << 32 | plans_.size()),
       builder.getInt32(architecture::site_size()),
       llvm::ConstantPointerNull::get(builder.getPtrTy()), builder.getInt32(0)};
-  for (llvm::Value* value : values) operands.push_back(in_register(builder, value));
+  for (size_t index = 0; index < values.size(); ++index) {
+    operands.push_back(index < kMostValuesInPlace ? in_register(builder, values[index])
+                                                  : in_frame(builder, values[index]));
+  }
   llvm::CallInst* call = builder.CreateCall(
       llvm::Intrinsic::getDeclaration(module_, llvm::Intrinsic::experimental_patchpoint_void),
       operands);
@@ -225,7 +237,7 @@ void SiteWriter::replace_placeholders() {
                       display_name(function->getName())));
     }
     llvm::IRBuilder<> builder(call);
-    insert(builder, call->getFnAttr(kPlanAttribute).getValueAsString(),
+    insert(builder, llvm::fromHex(call->getFnAttr(kPlanAttribute).getValueAsString()),
            {call->arg_begin(), call->arg_end()});
     call->eraseFromParent();
   }

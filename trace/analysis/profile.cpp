@@ -46,7 +46,8 @@ void Profile::on_hits(std::span<const Hit> hits) {
     profile_of(*hit.thread);
     if (!site.values.empty()) add_values(site.values, hit.values);
     data_.paths.add(hit);
-    if (site.role != SliceRole::none) add_slices(hit, site);
+    if (site.role != SliceRole::none || builder_.role_of(*hit.site).has_frame)
+      add_slices(hit, site);
   }
 }
 
