@@ -1,5 +1,6 @@
 #include "trace/processor.h"
 
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
@@ -117,9 +118,9 @@ TEST(TraceProcessor, LookUpsAgreeWithPlainTables) {
         ask(processor, "drop table if exists copy; create table copy as select * from " + table),
         "");
     const auto compare = [&](const std::string& select, const std::string& rest) {
-      const std::string expected = ask(processor, select + " from copy a " + rest);
+      const std::string expected = ask(processor, fmt::format("{} from copy a {}", select, rest));
       EXPECT_EQ(expected.find("line 1"), std::string::npos) << expected;
-      EXPECT_EQ(ask(processor, select + " from " + table + " a " + rest), expected)
+      EXPECT_EQ(ask(processor, fmt::format("{} from {} a {}", select, table, rest)), expected)
           << select << rest;
     };
     for (int i = 0; i < 100; ++i) {
