@@ -25,6 +25,7 @@ class Loader : public trace::Sink {
   void on_code(const trace::Code& code) override {
     loaded_.code.push_back(
         {code.name, code.process->pid, code.address, code.bytes, code.load_time});
+    loaded_.code.back().lines = code.lines;
     for (const trace::PlacedSite& placed : code.sites) {
       loaded_.code.back().sites.push_back({placed.site->definition.id, placed.offset, placed.size});
     }

@@ -36,6 +36,7 @@ struct LoadedCode {
   int64_t load_time = 0;
   std::optional<int64_t> release_time;
   std::vector<SitePlacement> sites;
+  std::vector<SourceLine> lines;
 };
 
 struct LoadedTrace {
