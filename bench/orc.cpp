@@ -15,6 +15,7 @@ constexpr uint64_t kWarmUpCalls = 200'000;
 constexpr uint64_t kCalls = 2'000'000;
 constexpr const char* kCallLoop = BENCH_SOURCE_DIR "/orc_calls.ll";
 constexpr const char* kRunner = BENCH_BUILD_DIR "/../lib/jitprobe/orc_runner";
+constexpr const char* kLuaSource = BENCH_BUILD_DIR "/../lua";
 constexpr const char* kCompileLua = BENCH_SOURCE_DIR "/../tests/orc_command/compile_lua.sh";
 constexpr const char* kWorkload = BENCH_SOURCE_DIR "/../tests/orc_command/workload.lua";
 
@@ -38,7 +39,7 @@ const std::string& lua_module() {
   static const ScratchFolder scratch;
   static const std::string module = [] {
     std::string path = scratch.path() / "lua.bc";
-    output_of({kCompileLua, BENCH_BUILD_DIR "/../lua", "-O2", "-c", "-emit-llvm", "-o", path});
+    output_of({kCompileLua, kLuaSource, "-O2", "-c", "-emit-llvm", "-o", path});
     return path;
   }();
   return module;

@@ -90,8 +90,10 @@ std::unique_ptr<llvm::Module> read_module(const std::string& path, llvm::LLVMCon
         problem.getLineNo() > 0
             ? fmt::format("line {}, column {}: ", problem.getLineNo(), problem.getColumnNo() + 1)
             : "";
-    throw Exception(fmt::format("it is not valid IR for LLVM {}: {}{}", LLVM_VERSION_MAJOR, place,
-                                escaped_lines(problem.getMessage())));
+    throw Exception(
+        fmt::format("it is not valid IR for LLVM {0}: {1}{2}. `clang-{0} -c -emit-llvm` makes that "
+                    "from C or C++",
+                    LLVM_VERSION_MAJOR, place, escaped_lines(problem.getMessage())));
   }
   std::string faults;
   if (llvm::raw_string_ostream out(faults); llvm::verifyModule(*module, &out)) {
@@ -109,11 +111,12 @@ void check_target(const llvm::Module& module, const llvm::Triple& host) {
       fmt::format("it is for {}; compile it for {}", escaped(target.str()), host.str()));
 }
 
-void check_main(const llvm::Module& module) {
+const llvm::Function& main_of(const llvm::Module& module) {
   const llvm::Function* main = module.getFunction("main");
   if (main == nullptr || main->isDeclarationForLinker() || main->hasLocalLinkage()) {
     throw Exception("it defines no public function `main`; llvm-link joins it to one that does");
   }
+  return *main;
 }
 
 void check_pattern(const llvm::Module& module, const std::string& pattern) {
@@ -212,6 +215,7 @@ std::unique_ptr<LLJIT> make_jit() {
 struct Program::State {
   std::string path;
   std::unique_ptr<LLJIT> jit;
+  bool main_has_result = true;
 };
 
 Program::Program(const ProgramOptions& options) try
@@ -221,7 +225,7 @@ Program::Program(const ProgramOptions& options) try
   auto context = std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> module = read_module(options.path, *context);
   check_target(*module, jit.getTargetTriple());
-  check_main(*module);
+  state_->main_has_result = !main_of(*module).getReturnType()->isVoidTy();
   for (const std::string& pattern : options.functions) check_pattern(*module, pattern);
   add_start_files(*module, jit);
   resolve_symbols(*module, jit);
@@ -255,7 +259,8 @@ void Program::run(int argc, char** argv) {
   // These run last, and backwards. `exit` leaves this object, and so the code, alive.
   for (; *destructor != nullptr; ++destructor) std::atexit(*destructor);
   for (; *constructor != nullptr; ++constructor) (*constructor)(argc, argv, environ);
-  std::exit(main(argc, argv, environ));
+  const int status = main(argc, argv, environ);
+  std::exit(state_->main_has_result ? status : 0);
 }
 
 }  // namespace jitprobe::cli

@@ -176,8 +176,9 @@ class FunctionInstrumenter {
   /// The site takes the source line of the first instruction that has one.
   void move_to_start(llvm::BasicBlock& block) {
     builder_.SetInsertPoint(&block, block.getFirstInsertionPt());
-    const auto located = llvm::find_if(
-        block, [](const llvm::Instruction& each) { return static_cast<bool>(each.getDebugLoc()); });
+    const auto located = llvm::find_if(block, [](const llvm::Instruction& each) {
+      return each.getDebugLoc() && each.getDebugLoc().getLine() != 0;
+    });
     if (located != block.end()) builder_.SetCurrentDebugLocation(located->getDebugLoc());
   }
 

@@ -94,6 +94,11 @@ TEST_F(Orc, ReadsTextAsWindowsSavesIt) {
   EXPECT_EQ(jitprobe({"orc", "p.ll"}).status, 7);
 }
 
+TEST_F(Orc, SucceedsIfMainHasNoResult) {
+  compile("int seven(void) { return 7; } void main(void) { seven(); }", "-w");
+  EXPECT_EQ(jitprobe({"orc", "p.bc"}).status, 0);
+}
+
 TEST_F(Orc, EndsAsACrashDoesAndShowsTheLastCalls) {
   compile("void doomed(void) { __builtin_abort(); } int main(void) { doomed(); }");
   const CommandResult result = jitprobe({"orc", "p.bc"});

@@ -80,7 +80,7 @@ class Summary {
   }
 
   std::string name_and_place(const SiteProfile& site) const {
-    const std::string name = fmt::format("{:24}", label(name_of(site)));
+    std::string name = fmt::format("{:24}", label(name_of(site)));
     if (site.code == nullptr) return name;
     const std::string source = source_at(*site.code, site.offset);
     return name + page_.dim(fmt::format("  {}+{:#x}{}", label(site.code->name, 24), site.offset,
