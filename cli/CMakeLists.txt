@@ -5,6 +5,7 @@ jitprobe_part(cli_support
 
 add_executable(jitprobe_cli
   convert.cpp
+  event_filter.cpp
   main.cpp
   metrics.cpp
   orc.cpp
@@ -13,19 +14,31 @@ add_executable(jitprobe_cli
   query_session.cpp
   record.cpp
   record_summary.cpp
+  report.cpp
   result_writer.cpp
   spool.cpp
   sql_shell.cpp
+  view.cpp
+  view_server.cpp
   wasm_inspect.cpp
   wasm_instrument.cpp
   wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime jitprobe_switch_recorder)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
-target_sources(jitprobe_cli PRIVATE event_filter.cpp report.cpp)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_report)
 target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export jitprobe_trace_sql)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+target_link_libraries(jitprobe_cli PRIVATE PkgConfig::httplib)
+
+# `jitprobe view` serves ../share/jitprobe/viewer, which the npm package's build makes.
+set(viewer ${PROJECT_SOURCE_DIR}/js/dist/viewer)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/jitprobe)
+file(CREATE_LINK ${viewer} ${PROJECT_BINARY_DIR}/share/jitprobe/viewer SYMBOLIC)
+install(DIRECTORY ${viewer} DESTINATION share/jitprobe OPTIONAL)
 
 find_package(CLI11 REQUIRED)
 target_link_libraries(jitprobe_cli PRIVATE CLI11::CLI11)

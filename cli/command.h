@@ -42,6 +42,7 @@ struct Command {
 Command record_command();
 Command orc_command();
 Command print_command();
+Command view_command();
 Command report_command();
 Command query_command();
 Command metrics_command();

@@ -26,6 +26,7 @@ Command all_commands() {
               query_command(),
               metrics_command(),
               convert_command(),
+              view_command(),
               {.name = "wasm",
                .summary = "Work with WebAssembly marks",
                .example = "jitprobe wasm markers START=1 STOP=2 -o markers.wasm",

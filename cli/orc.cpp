@@ -11,6 +11,7 @@
 
 #include "cli/record.h"
 #include "printer/escape.h"
+#include "runtime/installation.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -26,8 +27,7 @@ struct Arguments {
 };
 
 fs::path find_runner() {
-  fs::path runner =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/jitprobe/orc_runner";
+  fs::path runner = installation_prefix() / "lib/jitprobe/orc_runner";
   if (!fs::exists(runner)) {
     throw Exception(
         fmt::format("{} is missing, since jitprobe was built without LLVM 19. Install that "

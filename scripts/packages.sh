@@ -11,6 +11,7 @@ build_packages=(
   libasmjit-dev
   libcapstone-dev
   libcli11-dev
+  libcpp-httplib-dev
   libfmt-dev
   libprotozero-dev
   libsimdjson-dev
@@ -40,6 +41,7 @@ test_build_packages=(
 # The programs that tests run.
 test_run_packages=(
   "${node_packages[@]}"
+  curl
   chromium
   clang-19
   libclang-rt-19-dev

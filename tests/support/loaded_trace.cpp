@@ -2,7 +2,7 @@
 
 #include "printer/values.h"
 #include "probes/stored_values.h"
-#include "trace/import/jpt/parser.h"
+#include "trace/import/importer.h"
 #include "trace/io/read_file.h"
 
 namespace jitprobe::test {
@@ -89,12 +89,12 @@ LoadedTrace load_trace(const std::filesystem::path& path) {
 LoadedTrace parse_trace(std::string_view bytes, size_t piece_size) {
   LoadedTrace loaded;
   Loader loader(loaded);
-  trace::jpt::Parser parser(loader);
+  const auto parser = trace::make_importer(loader);
   for (size_t offset = 0; offset < bytes.size(); offset += piece_size) {
     const std::string_view piece = bytes.substr(offset, piece_size);
-    parser.parse(std::as_bytes(std::span(piece)));
+    parser->parse(std::as_bytes(std::span(piece)));
   }
-  parser.finish();
+  parser->finish();
   return loaded;
 }
 

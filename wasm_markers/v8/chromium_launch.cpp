@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 
+#include "runtime/installation.h"
 #include "wasm_markers/v8/messages.h"
 #include "wasm_markers/v8/node_launch.h"
 #include "wasm_markers/v8/node_watch.h"
@@ -35,8 +36,7 @@ bool is_chromium(pid_t pid) {
 void add_chromium_agent_to_environment() {
   // The stand-in must not make it seem that a missing library is there.
   if (!fs::exists(STOOD_IN_LIBRARY)) return;
-  std::string path =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / kStandInFolder;
+  std::string path = installation_prefix() / kStandInFolder;
   // An empty entry would mean the working directory.
   if (const char* own = std::getenv("LD_LIBRARY_PATH"); own != nullptr && *own != '\0') {
     path += fmt::format(":{}", own);

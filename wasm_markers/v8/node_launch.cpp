@@ -11,6 +11,8 @@
 #include <iomanip>
 #include <sstream>
 
+#include "runtime/installation.h"
+
 namespace jitprobe::v8 {
 namespace {
 
@@ -45,8 +47,7 @@ std::vector<pid_t> self_and_descendants() {
 }
 
 void add_agent_to_environment() {
-  const fs::path preload =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / kPreload;
+  const fs::path preload = installation_prefix() / kPreload;
   if (!fs::exists(preload)) {
     throw Exception(fmt::format("{} is missing; install jitprobe again", preload.string()));
   }
