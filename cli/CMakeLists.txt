@@ -42,9 +42,8 @@ install(DIRECTORY ${viewer} DESTINATION share/jitprobe OPTIONAL)
 
 find_package(CLI11 REQUIRED)
 target_link_libraries(jitprobe_cli PRIVATE CLI11::CLI11)
-# The parser runs once, and takes far longer to optimise than it ever could to run.
+# It is slow to optimise, but must be: the linker uses its copies of templates for all files.
 set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_OPTIONS -O0
   COMPILE_DEFINITIONS JITPROBE_VERSION="${PROJECT_VERSION}")
 
 # `jitprobe orc` finds this in ../lib/jitprobe, and so needs no LLVM itself.

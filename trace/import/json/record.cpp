@@ -54,8 +54,9 @@ std::string repaired(std::string_view text) {
 }
 
 std::string_view token_of(ondemand::value value) {
-  const std::string_view token = value.raw_json_token();
-  return token.substr(0, token.find_last_not_of(" \t\r\n") + 1);
+  std::string_view token = value.raw_json_token();
+  while (!token.empty() && static_cast<uint8_t>(token.back()) <= ' ') token.remove_suffix(1);
+  return token;
 }
 
 decltype(Argument::value) scalar_of(std::string_view token) {
@@ -136,7 +137,7 @@ class RecordParser::State {
         {"cpu", &Record::cpu},         {"sort_index", &Record::sort_index},
     };
     for (const auto& [name, field] : kTexts) {
-      if (key == name) return read_text(value, record_.*field);
+      if (key.starts_with(name[0]) && key == name) return read_text(value, record_.*field);
     }
     if (key == "args") {
       path_ = key;
