@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 PATH=$PWD/node_modules/.bin:$PATH
 
 bundle() {
-  esbuild --bundle --target=es2020 --log-level=warning "$@"
+  esbuild --bundle --target=es2020 --log-level=warning '--external:#start_worker' "$@"
 }
 
 rm -rf dist
@@ -13,10 +13,25 @@ rm -rf dist
 bundle src/index.ts --format=esm --splitting --outdir=dist/esm
 bundle src/index.ts --format=cjs --platform=node --outdir=dist/cjs
 
+# The trace processor's worker is one text, with the WebAssembly in it, so it needs no URL.
+engine=$(realpath -m ../build-wasm/bin)
+if [[ -f $engine/engine.wasm ]]; then
+  bundle src/trace_processor/worker.ts --format=iife --global-name=worker --minify \
+    --alias:jitprobe-engine="$engine" --loader:.wasm=binary --outfile=dist/worker.txt
+else
+  echo 'throw new Error("the trace processor is not built; run ./dev build, with micromamba");' \
+    >dist/worker.txt
+fi
+bundle src/trace_processor/start_{node,browser}.ts --format=esm --splitting '--external:node:*' \
+  --alias:jitprobe-worker=./dist/worker.txt --outdir=dist/worker
+rm dist/worker.txt
+
 # TypeScript takes declarations to be of the same kind of module as the code beside them.
 tsc --project tsconfig.types.json
 (cd dist/esm && find . -name '*.d.ts' -exec cp --parents -t ../cjs {} +)
-echo '{ "type": "commonjs" }' >dist/cjs/package.json
+echo '{ "type": "commonjs", "imports": { "#start_worker": "./start_worker.mjs" } }' \
+  >dist/cjs/package.json
+echo 'export * from "../worker/start_node.js";' >dist/cjs/start_worker.mjs
 cp ../LICENSE dist/
 
 # Last, since ./dev takes this file's age for that of the whole build.

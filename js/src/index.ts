@@ -7,3 +7,14 @@ export type { TraceFunction } from "./realm.js";
 export { startRecording, stopRecording } from "./recorder.js";
 export type { RecordingOptions } from "./recorder.js";
 export { region } from "./region.js";
+export { TraceProcessor } from "./trace_processor.js";
+export type {
+  Conversion,
+  ExportFormat,
+  MetricTable,
+  QueryOptions,
+  QueryResult,
+  ReadOptions,
+  SqlValue,
+  TraceSource,
+} from "./trace_processor.js";
