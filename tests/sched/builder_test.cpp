@@ -32,8 +32,8 @@ struct Rows {
   std::vector<std::string> states;
 };
 
-const Thread a = {.index = 0, .name = "a"};
-const Thread b = {.index = 1, .name = "b"};
+const Thread a = {.index = 0, .tid = 1, .name = "a"};
+const Thread b = {.index = 1, .tid = 2, .name = "b"};
 
 TEST(Scheduling, AWholeMachineHasIdleSlicesAndWakers) {
   Rows rows(SchedulingRules::whole_machine);

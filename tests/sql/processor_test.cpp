@@ -188,7 +188,9 @@ TEST(TraceProcessor, GivesErrorsAsResults) {
       ask(processor, "with n(i) as (select 1 union all select i from n) select count(*) from n"),
       "the query was cancelled");
   EXPECT_EQ(ask(processor, "select 1"), "1;");
-  EXPECT_NE(processor.parse(std::as_bytes(std::span("no trace at all"))).error, "");
+  EXPECT_TRUE(
+      processor.parse(std::as_bytes(std::span("no trace at all"))).ok());  // too few to tell
+  EXPECT_NE(processor.notify_eof().error.find("not a trace in a known format"), std::string::npos);
   EXPECT_FALSE(processor.query("select 1", rows).ok());
 }
 
