@@ -152,12 +152,12 @@ std::string htrace_file() {
                         stats(0, 2) + field(2, field(1, 1) + htrace_event(30, 2417, "") +
                                                    htrace_event(10, 2420, wakeup)))) +
          section("PERFILE2", 1) +
-         section(
-             record("ftrace-plugin", field(2, htrace_event(10, 3102, field(1, 16) + field(2, 32)) +
-                                                  htrace_event(15, 999, "") + field(3, 1) +
-                                                  htrace_event(20, 1109, field(2, "B|7|a\n"))) +
-                                         field(5, field(1, 32) + field(2, "flush")) +
-                                         field(8, field(1, 8) + field(2, "late")) + stats(1, 7)));
+         section(record("ftrace-plugin",
+                        field(2, htrace_event(10, 3102, field(1, 16) + field(2, 32)) +
+                                     htrace_event(15, 999, field(1, 5) + field(3, "a")) +
+                                     field(3, 1) + htrace_event(20, 1109, field(2, "B|7|a\n"))) +
+                            field(5, field(1, 32) + field(2, "flush")) +
+                            field(8, field(1, 8) + field(2, "late")) + stats(1, 7)));
 }
 
 TEST(Rawtrace, ReadsEveryKindOfRecordForBothWordSizes) {
@@ -246,11 +246,11 @@ TEST(Htrace, MergesBatchesAndCountsTheRest) {
   EXPECT_THAT(result.events,
               ElementsAre("10 [0] late-8/7 workqueue_execute_start: work=0x10 function=flush",
                           "10 [1] late-8/7 sched_wakeup: comm=w pid=9 prio=-1 target_cpu=000",
+                          "15 [0] late-8/7 event_999: field1=5 field3=a",
                           "20 [0] late-8/7 tracing_mark_write: B|7|a",
                           "30 [1] late-8/7 sched_switch: prev_comm= prev_pid=0 prev_prio=0 "
                           "prev_state=R ==> next_comm= next_pid=0 next_prio=0"));
-  EXPECT_THAT(result.health.skipped,
-              ElementsAre(Pair("event_without_format:999", 1), Pair("plugin:hiperf", 1)));
+  EXPECT_THAT(result.health.skipped, ElementsAre(Pair("plugin:hiperf", 1)));
   EXPECT_EQ(result.health[Stat::lost_pages], 1);
   EXPECT_EQ(result.health[Stat::overwritten_events], 5);
   EXPECT_EQ(result.health[Stat::damaged_chunks], 0);
@@ -259,7 +259,7 @@ TEST(Htrace, MergesBatchesAndCountsTheRest) {
 TEST(Htrace, KeepsTheCompleteEventsOfACutRecord) {
   const std::string file = htrace_file();
   const Result result = imported(file.substr(0, file.find("B|7|a")));
-  EXPECT_EQ(result.events.size(), 3);
+  EXPECT_EQ(result.events.size(), 4);
   EXPECT_TRUE(result.health.cut_off);
   EXPECT_EQ(result.health[Stat::damaged_chunks], 0);
 }

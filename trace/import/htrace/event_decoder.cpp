@@ -115,22 +115,22 @@ std::optional<KernelEvent> EventDecoder::decode(int64_t time, uint32_t cpu,
   const auto schema = kSchemas.find(content.tag);
   if (schema != kSchemas.end()) {
     fields_ = schema->second.fields;
+    name_ = schema->second.name;
     sound &= read_fields(content.bytes);
+  } else {
+    name_ = "event_" + std::to_string(content.tag);
+    sound &= read_numbered_fields(content.bytes);
   }
   if (!sound) {
     ++health_[Stat::damaged_events];
-    return std::nullopt;
-  }
-  if (schema == kSchemas.end()) {
-    health_.skip("event_without_format:" + std::to_string(content.tag));
     return std::nullopt;
   }
   if (event.comm.empty()) {
     const auto named = index_.thread_names.find(event.tid);
     if (named != index_.thread_names.end()) event.comm = named->second;
   }
-  ftrace::write_body(schema->second.name, fields_, body_);
-  event.name = ftrace::shown_name(schema->second.name);
+  ftrace::write_body(name_, fields_, body_);
+  event.name = ftrace::shown_name(name_);
   event.body = body_;
   return event;
 }
@@ -148,6 +148,20 @@ bool EventDecoder::read_fields(std::string_view message) {
   });
   std::erase_if(fields_, was_not_recorded);
   return sound;
+}
+
+bool EventDecoder::read_numbered_fields(std::string_view message) {
+  constexpr size_t kMaxFields = 4096;
+  fields_.clear();
+  field_names_.clear();
+  const bool sound = for_each_field(message, [&](const Field& given) {
+    if (fields_.size() > kMaxFields) return;
+    fields_.push_back({.name = field_names_.emplace_back("field" + std::to_string(given.tag)),
+                       .type = given.has_bytes ? Type::text : Type::signed_number,
+                       .number = given.number,
+                       .text = given.bytes});
+  });
+  return sound && fields_.size() <= kMaxFields;
 }
 
 }  // namespace jitprobe::trace::htrace

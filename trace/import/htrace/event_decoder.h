@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -22,10 +23,14 @@ class EventDecoder {
  private:
   /// Fills in `fields_`, which holds the event's defaults.
   bool read_fields(std::string_view message);
+  /// For an event with no schema. Its fields are named by their tags.
+  bool read_numbered_fields(std::string_view message);
 
   const Index& index_;
   Health& health_;
   std::vector<ftrace::EventField> fields_;
+  std::deque<std::string> field_names_;
+  std::string name_;
   std::string body_;
 };
 
