@@ -148,6 +148,15 @@ flow send to receive
                                   long_text));
 }
 
+TEST_P(InPerfetto, NestedArgumentsKeepTheirPaths) {
+  write_bytes(dir / "in.json", R"([{"ph":"X","pid":1,"tid":1,"ts":1,"dur":1,"name":"a",
+                                    "args":{"data":{"x":1,"at":{"y":2}}}}])");
+  ASSERT_EQ(jitprobe({"convert", "in.json", "-o", output}).status, 0);
+  const std::string arguments = loaded();
+  EXPECT_NE(arguments.find("data.x=1"), std::string::npos) << arguments;
+  EXPECT_NE(arguments.find("data.at.y=2"), std::string::npos) << arguments;
+}
+
 TEST_P(InPerfetto, RandomHitsArriveToTheNanosecond) {
   std::mt19937_64 random(5);
   TraceBuilder builder;

@@ -1,4 +1,5 @@
 // Perfetto's protobuf: one sequence of TracePackets, with plain nanoseconds and interned names.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstring>
@@ -31,7 +32,7 @@ constexpr uint32_t kCategoryId = 3, kArgument = 4, kType = 9, kNameId = 10, kTra
 }
 namespace argument {
 constexpr uint32_t kNameId = 1, kBool = 2, kUnsigned = 3, kSigned = 4, kDouble = 5, kText = 6,
-                   kJson = 9;
+                   kJson = 9, kName = 10, kMember = 11;
 }
 namespace ftrace {
 constexpr uint32_t kCpu = 1, kEvent = 2, kTime = 1, kTid = 2, kSwitch = 4, kWaking = 20;
@@ -40,6 +41,7 @@ constexpr uint32_t kCpu = 1, kEvent = 2, kTime = 1, kTid = 2, kSwitch = 4, kWaki
 constexpr uint32_t kStateCleared = 1;
 constexpr uint32_t kNeedsState = 2;
 constexpr uint32_t kCounterType = 4;
+constexpr size_t kMaxNesting = 8;
 
 enum class Table : uint8_t { categories = 1, names = 2, keys = 3 };
 
@@ -57,6 +59,12 @@ int64_t state_bits(std::string_view state) {
     if (const size_t bit = kLetters.find(letter); bit != std::string_view::npos) bits |= 1 << bit;
   }
   return bits;
+}
+
+/// Of an imported key such as `args.data.url`, `args.data`. Perfetto allows no dot in a name.
+std::string_view outermost(std::string_view key) {
+  const size_t prefix = key.size() - bare_key(key).size();
+  return prefix == 0 ? key : key.substr(0, key.find('.', prefix + 1));
 }
 
 /// Writes fields into room that is known to be there. Events are many, and this is several times
@@ -100,6 +108,20 @@ struct Cursor {
   void value(uint64_t integer) { number(argument::kUnsigned, integer); }
   void value(double real) { fixed(argument::kDouble, std::bit_cast<uint64_t>(real)); }
   void value(std::string_view string) { text(argument::kText, valid_utf8(string)); }
+
+  /// The value, inside one dictionary for each `.name` of `path`.
+  void nested(std::string_view path, const Argument& item) {
+    std::array<char*, kMaxNesting> starts;  // NOLINT(*-member-init): set up to `depth`
+    size_t depth = 0;
+    while (!path.empty()) {
+      starts[depth++] = open(argument::kMember);
+      const size_t size = std::min(depth < kMaxNesting ? path.find('.', 1) : SIZE_MAX, path.size());
+      text(argument::kName, valid_utf8(path.substr(1, size - 1)));
+      path.remove_prefix(size);
+    }
+    std::visit([this](auto content) { this->value(content); }, item.value);
+    while (depth > 0) close(starts[--depth]);
+  }
 };
 
 class PerfettoWriter : public Sink {
@@ -145,7 +167,10 @@ class PerfettoWriter : public Sink {
     size_t room = kFieldsRoom * (1 + source.flows.size() + source.arguments.size());
     keys_.clear();
     for (const Argument& item : source.arguments) {
-      keys_.push_back(intern(Table::keys, item.key));
+      const std::string_view outer = outermost(item.key);
+      const std::string_view path = item.key.substr(outer.size());
+      keys_.emplace_back(intern(Table::keys, outer), path);
+      if (!path.empty()) room += (kMaxNesting * kFieldsRoom) + (4 * path.size());
       if (const auto* text = std::get_if<std::string_view>(&item.value)) room += 4 * text->size();
     }
 
@@ -155,8 +180,8 @@ class PerfettoWriter : public Sink {
       if (category != 0) out.number(event::kCategoryId, category);
       for (size_t i = 0; i < keys_.size(); ++i) {
         char* start = out.open(event::kArgument);
-        out.number(argument::kNameId, keys_[i]);
-        std::visit([&](auto value) { out.value(value); }, source.arguments[i].value);
+        out.number(argument::kNameId, keys_[i].first);
+        out.nested(keys_[i].second, source.arguments[i]);
         out.close(start);
       }
       for (const Flow& flow : source.flows) {
@@ -314,8 +339,8 @@ class PerfettoWriter : public Sink {
   std::array<Ids, 3> tables_;
   std::array<std::array<const Ids::value_type*, 256>, 3> recent_{};
   size_t interned_bytes_ = 0;
-  std::vector<uint64_t> keys_;
-  std::unordered_map<uint32_t, int32_t> thread_pids_;  ///< of those described, by index
+  std::vector<std::pair<uint64_t, std::string_view>> keys_;  ///< the outermost, and the rest
+  std::unordered_map<uint32_t, int32_t> thread_pids_;        ///< of those described, by index
   bool has_system_info_ = false;
 };
 
