@@ -1,7 +1,9 @@
 // jitprobe metrics
+#include <algorithm>
 #include <memory>
 
 #include "cli/command.h"
+#include "cli/messages.h"
 #include "cli/query_session.h"
 #include "trace/metrics/metrics.h"
 
@@ -21,7 +23,12 @@ int metrics(const MetricsOptions& options) {
   } catch (const Exception& error) {
     throw UsageError(error.what());
   }
-  QuerySession(options.path, options.format).compute_metric(options.names);
+  QuerySession session(options.path, options.format);
+  session.compute_metric(options.names);
+  if (session.rows() == 0 && std::ranges::count(options.names, "regions") > 0) {
+    say("a region runs from a mark START_X to its STOP_X, and this trace has none; "
+        "slices, such as those of begin and end probes, are in the metric hot_paths");
+  }
   return 0;
 }
 

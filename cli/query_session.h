@@ -23,6 +23,8 @@ class QuerySession : private RowSink {
   void set_format(const std::string& format) { writer_ = make_result_writer(format, output_); }
   void query(std::string_view sql);
   void compute_metric(std::span<const std::string> names);
+  /// Of all tables written so far.
+  uint64_t rows() const { return rows_; }
   /// A signal handler may call it.
   void cancel() { processor_.cancel(); }
 
@@ -30,13 +32,17 @@ class QuerySession : private RowSink {
   void write_results(const std::function<void()>& compute);
 
   void on_table(std::string_view name, std::span<const std::string> columns) override;
-  void on_row(std::span<const SqlValue> row) override { writer_->on_row(row); }
+  void on_row(std::span<const SqlValue> row) override {
+    ++rows_;
+    writer_->on_row(row);
+  }
   void on_table_end() override { writer_->on_table_end(); }
 
   Output output_;
   std::unique_ptr<ResultWriter> writer_;
   std::optional<Progress> progress_;  ///< until results come, which it must not write over
   trace::Processor processor_;
+  uint64_t rows_ = 0;
 };
 
 }  // namespace jitprobe::cli

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <fstream>
 
 #include "tests/cli/cli_test.h"
 #include "tests/support/trace_builder.h"
@@ -68,6 +69,26 @@ TEST_F(Report, ListsWholeCodeAndFoldsStacks) {
   EXPECT_EQ(std::ranges::count(jitprobe({"report", "t.jpt", "--code", "l*"}).out, '\n'), 205);
   EXPECT_THAT(jitprobe({"report", "t.jpt", "--code", "x"}).err, HasSubstr("no code is named 'x'"));
   EXPECT_EQ(jitprobe({"report", "t.jpt", "--folded"}).out, "gc 500\n");
+}
+
+TEST_F(Report, CountsSwitchesApartFromEventsAndExits) {
+  std::ofstream(dir / "t.txt")
+      << "a-1 [000] 1.0: tracing_mark_write: C|1|n|5\n"
+         "a-1 [000] 2.0: sched_switch: prev_comm=a prev_pid=1 prev_prio=1 prev_state=S ==> "
+         "next_comm=b next_pid=2 next_prio=1\n"
+         "b-2 [000] 3.0: sched_switch: prev_comm=b prev_pid=2 prev_prio=1 prev_state=X ==> "
+         "next_comm=a next_pid=1 next_prio=1\n";
+  EXPECT_THAT(jitprobe({"report", "t.txt"}).out,
+              ContainsRegex("^1 event in 2.* s, on 2 threads; 1 context switch\n"));
+  EXPECT_THAT(jitprobe({"metrics", "t.txt", "regions"}).err, HasSubstr("hot_paths"));
+}
+
+TEST_F(Report, WarnsOfChromesOverflowButNotOfItsOtherMetadata) {
+  std::ofstream(dir / "t.json") << R"([{"ph":"M","name":"num_cpus","args":{"number":2}},
+      {"ph":"M","name":"trace_buffer_overflowed","args":{"overflowed_at_ts":1}}])";
+  const std::string text = jitprobe({"report", "t.json"}).out;
+  EXPECT_THAT(text, HasSubstr("events are missing: Chrome's trace buffer overflowed"));
+  EXPECT_THAT(text, Not(HasSubstr("not imported")));
 }
 
 TEST_F(Report, ShowsLoss) {

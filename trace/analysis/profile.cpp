@@ -24,7 +24,7 @@ void Profile::on_code(const Code& code) {
 }
 
 void Profile::note_events(uint64_t count, int64_t first, int64_t last) {
-  if (data_.events == 0) data_.first_time = first;
+  if (!std::exchange(data_.has_times, true)) data_.first_time = first;
   data_.events += count;
   data_.last_time = last;
 }
@@ -117,13 +117,17 @@ void Profile::on_counter(int64_t time, const Track& track, double value) {
 }
 
 void Profile::on_switch(const ContextSwitch& change) {
-  note_events(1, change.time, change.time);
+  note_events(0, change.time, change.time);
   if (change.out != nullptr) {
     ThreadProfile& out = profile_of(*change.out);
     const int64_t since = std::exchange(out.switched_in, std::nullopt).value_or(change.time);
     add_time(out.on_cpu, time_between(since, change.time));
     out.switched_out = change.time;
-    ++out.switches;
+    const bool has_exited = change.out_state == "X" || change.out_state == "Z";
+    if (!has_exited) {
+      ++out.switches;
+      ++data_.switches;
+    }
     if (change.out_state.starts_with('R')) ++out.preemptions;
   }
   if (change.in != nullptr) {

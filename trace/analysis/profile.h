@@ -61,7 +61,9 @@ struct CounterProfile {
 
 struct ProfileData {
   TraceInfo info;
-  uint64_t events = 0;  ///< of all kinds but counts
+  uint64_t events = 0;  ///< of all kinds but counts and scheduling
+  uint64_t switches = 0;
+  bool has_times = false;
   uint64_t counted = 0;
   int64_t first_time = 0;
   int64_t last_time = 0;
@@ -87,7 +89,7 @@ class Profile : public Sink {
   void on_track_event(const TrackEvent& event) override;
   void on_counter(int64_t time, const Track& track, double value) override;
   void on_switch(const ContextSwitch& change) override;
-  void on_wakeup(const Wakeup& wakeup) override { note_events(1, wakeup.time, wakeup.time); }
+  void on_wakeup(const Wakeup& wakeup) override { note_events(0, wakeup.time, wakeup.time); }
   void on_count(const Site& site, const Process& in, uint64_t hits) override;
   void on_end(const Health& health) override;
 

@@ -34,10 +34,12 @@ constexpr std::array<StatText, kStatCount> kStatTexts = {{
 
 std::string skipped_warning(const Health& health) {
   constexpr size_t kMaxListed = 8;
-  std::string line = "not imported:";
+  std::string line;
   for (size_t listed = 0; const auto& [name, count] : health.skipped) {
+    // Nearly every Chrome trace has these, and they hold no event.
+    if (name == "json_other_metadata") continue;
     if (listed == kMaxListed) return line + ", and more: see the table `stats`";
-    line += fmt::format("{} {} ({})", listed++ == 0 ? "" : ",", escaped(name), count);
+    line += fmt::format("{} {} ({})", listed++ == 0 ? "not imported:" : ",", escaped(name), count);
   }
   return line;
 }
@@ -67,7 +69,7 @@ std::vector<std::string> warnings(const Health& health) {
                                 quantity(health.stats[i], kStatTexts[i].noun)));
   }
   if (health.cut_off) lines.emplace_back("the trace was cut off; its complete events were kept");
-  if (!health.skipped.empty()) lines.push_back(skipped_warning(health));
+  if (const std::string line = skipped_warning(health); !line.empty()) lines.push_back(line);
   for (const std::string& reason : health.loss_reports) {
     lines.push_back("events are missing: " + escaped(reason));
   }

@@ -48,6 +48,8 @@ bool counts_block(const SiteProfile& site) {
          definition.condition.empty();
 }
 
+bool was_scheduled(const ThreadProfile& thread) { return thread.switches > 0 || thread.on_cpu > 0; }
+
 class Summary {
  public:
   Summary(const ProfileData& profile, const Options& options)
@@ -89,16 +91,17 @@ class Summary {
 
   void add_headline(const Health& health) {
     std::vector<std::string> parts;
-    if (profile_.events > 0 || profile_.counted == 0) {
+    if (profile_.has_times || profile_.counted == 0) {
       parts.push_back(quantity(profile_.events, "event(s)"));
     }
-    if (profile_.events > 0) {
+    if (profile_.has_times) {
       parts[0] += fmt::format(
           " in {}, on {}", time_text(time_between(profile_.first_time, profile_.last_time)),
           quantity(std::ranges::count(profile_.threads, true, &ThreadProfile::has_events),
                    "thread(s)"));
     }
     if (profile_.counted > 0) parts.push_back(quantity(profile_.counted, "counted hit(s)"));
+    if (profile_.switches > 0) parts.push_back(quantity(profile_.switches, "context switch(es)"));
     page_.line(page_.bold(fmt::format("{}", fmt::join(parts, "; "))));
     for (const std::string& warning : warnings(health)) page_.line("Warning: " + warning);
     for (const std::string& caveat : caveats(profile_)) page_.line("Note: " + caveat);
@@ -129,7 +132,7 @@ class Summary {
   }
 
   void add_regions() {
-    const bool has_switches = std::ranges::any_of(profile_.threads, &ThreadProfile::switches);
+    const bool has_switches = std::ranges::any_of(profile_.threads, was_scheduled);
     Page::Row heading = {"total", "count", "min", "median", "p99", "max", "Regions"};
     if (has_switches) heading.insert(heading.begin() + 1, "off CPU");
     const auto weight = [](const auto& entry) { return entry.second.durations.total() + 1ULL; };
@@ -232,7 +235,7 @@ class Summary {
 
   void add_threads() {
     const auto weight = [](const ThreadProfile& thread) {
-      return thread.switches == 0 ? 0 : thread.on_cpu + 1ULL;
+      return was_scheduled(thread) ? thread.on_cpu + 1ULL : 0;
     };
     add_table({"on CPU", "off CPU", "switches", "preempted", "Threads"},
               ranked(profile_.threads, weight), [](const ThreadProfile& thread) {

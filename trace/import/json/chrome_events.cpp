@@ -1,5 +1,6 @@
 #include "trace/import/json/chrome_events.h"
 
+#include <algorithm>
 #include <type_traits>
 
 #include "trace/import/json/numbers.h"
@@ -112,6 +113,12 @@ uint64_t ChromeEvents::intern(const std::string& id) {
 }
 
 void ChromeEvents::add_metadata(const Record& record) {
+  if (record.name == "trace_buffer_overflowed") {
+    auto& reports = timeline_.health().loss_reports;
+    constexpr std::string_view kReport = "Chrome's trace buffer overflowed";
+    if (std::ranges::find(reports, kReport) == reports.end()) reports.emplace_back(kReport);
+    return;
+  }
   for (const Argument& argument : record.arguments) {
     const auto* name = std::get_if<std::string_view>(&argument.value);
     if (argument.key == "args.name" && name != nullptr) {
