@@ -32,6 +32,10 @@ jitprobe_script(chromium_mark_script chromium_mark.ts ${CMAKE_CURRENT_BINARY_DIR
 jitprobe_script(open_page_for_bench ../tests/support/open_page.ts ${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs)
 add_dependencies(jitprobe_bench chromium_mark_script open_page_for_bench)
 
+target_sources(jitprobe_bench PRIVATE viewer_frame.cpp)
+jitprobe_script(viewer_frame_script viewer_frame.ts ${CMAKE_CURRENT_BINARY_DIR}/viewer_frame.cjs)
+add_dependencies(jitprobe_bench viewer_frame_script)
+
 # A peer that is not built shows as skipped.
 pkg_check_modules(LTTNG IMPORTED_TARGET lttng-ust>=2.13)
 if(LTTNG_FOUND)

@@ -34,5 +34,7 @@ echo '{ "type": "commonjs", "imports": { "#start_worker": "./start_worker.mjs" }
 echo 'export * from "../worker/start_node.js";' >dist/cjs/start_worker.mjs
 cp ../LICENSE dist/
 
+if [[ -f $engine/engine.wasm ]]; then vite build viewer; fi
+
 # Last, since ./dev takes this file's age for that of the whole build.
 bundle src/script.ts --format=iife --outfile=dist/jitprobe.js

@@ -9,7 +9,7 @@ export default typescript.config(
   eslint.configs.recommended,
   { files: ["**/*.{js,mjs,cjs}"], languageOptions: { globals: globals.node } },
   {
-    files: ["**/*.{ts,mts,cts}"],
+    files: ["**/*.{ts,tsx,mts,cts}"],
     extends: [typescript.configs.strictTypeChecked],
     languageOptions: {
       parserOptions: { project: fileURLToPath(new URL("tsconfig.json", import.meta.url)) },

@@ -7,3 +7,8 @@ foreach(script IN LISTS scripts)
     LABELS js TIMEOUT 600 SKIP_RETURN_CODE 77
     ENVIRONMENT JITPROBE_COMMAND=$<TARGET_FILE:jitprobe_cli>)
 endforeach()
+
+find_package(asmjit REQUIRED)
+add_executable(viewer_lanes viewer_lanes.cpp)
+target_link_libraries(viewer_lanes PRIVATE jitprobe asmjit::asmjit)
+set_target_properties(viewer_lanes PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

@@ -1,0 +1,147 @@
+// The selected hit or slice.
+import type { VNode } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+
+import { formatCell, formatTime, hex } from "./format.js";
+import { useLoaded } from "./hooks.js";
+import type { Plot } from "./plot.js";
+import { neighbourAtSite } from "./sources.js";
+import type { Selection } from "./timeline_view.js";
+import type { Cell, Trace } from "./trace.js";
+import { type Value, Values } from "./values.js";
+
+interface Hit {
+  time: number;
+  site: number;
+  label: string;
+  kind: string;
+  printed: string | null;
+  code: number | null;
+  codeName: string | null;
+}
+
+interface Instruction {
+  offset: number;
+  text: string;
+  site_id: number | null;
+  file: string | null;
+  line: number | null;
+}
+
+const LINES_AROUND = 300;
+
+function Disassembly({ trace, code, site }: { trace: Trace; code: number; site: number }): VNode {
+  const { value: all = [], error } = useLoaded(
+    () => trace.select<Instruction>(`
+        select offset, site_id, file, line,
+               coalesce(text, '● ' || (select label from labelled_site where id = d.site_id)) as text
+        from disassembly(${code}) d`),
+    [code],
+  );
+  const current = useRef<HTMLTableRowElement>(null);
+  useEffect(() => current.current?.scrollIntoView({ block: "center" }), [all, site]);
+  const here = all.findIndex((line) => line.site_id === site);
+  const first = Math.max(0, here - LINES_AROUND);
+  return (
+    <div class="disassembly">
+      {error && <p role="alert">{error}</p>}
+      <table>
+        {all.slice(first, here + LINES_AROUND).map((line, i) => (
+          <tr
+            ref={first + i === here ? current : null}
+            class={line.site_id === site ? "current" : line.site_id === null ? "" : "probe"}
+          >
+            <td class="muted">{hex(line.offset)}</td>
+            <td>{line.text}</td>
+            <td class="muted">{line.file && `${line.file}:${line.line ?? ""}`}</td>
+          </tr>
+        ))}
+      </table>
+    </div>
+  );
+}
+
+interface HitProps {
+  trace: Trace;
+  id: number;
+  plots: readonly Plot[];
+  onPlot: (plot: Plot) => void;
+}
+
+export function HitDetails({ trace, id, plots, onPlot }: HitProps): VNode {
+  const { value, error } = useLoaded(async () => {
+    const valuesOf = (hit: number): Promise<Value[]> =>
+      trace.select(`select * from probe_value where hit_id = ${hit}`);
+    const [hit] = await trace.select<Hit>(`
+      select ${trace.since("h.ts")} as time, s.id as site, s.label, s.kind, s.code_id as code,
+             iif(s.kind = 'print', hit_text(h.id), null) as printed,
+             (select name from code where id = s.code_id) as codeName
+      from probe_hit h cross join labelled_site s on s.id = h.site_id where h.id = ${id}`);
+    const previous = await valuesOf((await neighbourAtSite(trace, id, -1)) ?? -1);
+    return hit && { ...hit, id, values: await valuesOf(id), previous };
+  }, [id]);
+  if (!value) return <p role={error ? "alert" : "status"}>{error ?? "Reading…"}</p>;
+  const { site, label, code } = value;
+  return (
+    <div class="columns">
+      <div>
+        <h2>{label}</h2>
+        <p class="muted">
+          Hit {value.id} · {value.kind} at {formatTime(value.time, 1)}
+          {value.codeName && ` in ${value.codeName}`}
+        </p>
+        {value.printed && <pre>{value.printed}</pre>}
+        <Values
+          values={value.values}
+          previous={value.previous}
+          plotted={(name) => plots.some((plot) => plot.site === site && plot.value === name)}
+          onPlot={(name) => onPlot({ site, siteName: label, value: name })}
+        />
+      </div>
+      {code !== null && <Disassembly key={code} trace={trace} code={code} site={site} />}
+    </div>
+  );
+}
+
+const THREAD = "(select ifnull(name, '') || ' ' || tid from thread where id = e.utid)";
+const FIELDS: Record<string, string | undefined> = {
+  slice: "name as title, category",
+  sched: `${THREAD} as title, cpu, end_state, priority`,
+  thread_state: `${THREAD} as title, state, cpu`,
+};
+
+export function SpanDetails({ trace, selected }: { trace: Trace; selected: Selection }): VNode {
+  const { value, error } = useLoaded(async () => {
+    const { table, id } = selected;
+    const [row] = await trace.select<Record<string, Cell>>(`
+      select ${FIELDS[table] ?? ""}, ${trace.since("ts")} as start, dur from ${table} e where id = ${id}`);
+    const { title = null, start, dur, ...rest } = row ?? {};
+    const fields: (readonly Cell[])[] = [
+      ["start", formatTime(Number(start), 1)],
+      ["duration", dur === -1 ? "never ended" : formatTime(Number(dur), 1)],
+      ...Object.entries(rest).filter(([, cell]) => cell !== null),
+    ];
+    if (table !== "slice") return { title, fields };
+    const { rows } = await trace.query(`
+      select key, coalesce(string_value, int_value, real_value) from args
+      where arg_set_id = (select arg_set_id from slice where id = ${id})
+      union all
+      select name, coalesce(string_value, int_value, real_value, blob_value) from probe_value
+      where hit_id = (select hit_id from slice where id = ${id})`);
+    return { title, fields: [...fields, ...rows] };
+  }, [selected]);
+  if (!value) return <p role={error ? "alert" : "status"}>{error ?? "Reading…"}</p>;
+  return (
+    <div>
+      <h2>{formatCell(value.title)}</h2>
+      <table class="values">
+        {value.fields.map(([name = null, cell = null]) => (
+          <tr>
+            <th>{formatCell(name)}</th>
+            <td>{formatCell(cell)}</td>
+          </tr>
+        ))}
+      </table>
+    </div>
+  );
+}
