@@ -6,6 +6,11 @@ option(JITPROBE_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(JITPROBE_ORC "Build jitprobe::orc, if LLVM 19 is found" ON)
 option(JITPROBE_BENCH "Build the benchmarks" OFF)
 
+if(EMSCRIPTEN)
+  include(cmake/webassembly.cmake)
+  return()
+endif()
+
 include(GNUInstallDirs)
 include(cmake/targets.cmake)
 

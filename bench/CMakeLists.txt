@@ -24,6 +24,8 @@ add_dependencies(jitprobe_bench jitprobe_cli wasm_mark_script)
 target_link_libraries(jitprobe_bench PRIVATE jitprobe)
 
 target_sources(jitprobe_bench PRIVATE large_trace.cpp reading.cpp convert.cpp query.cpp json.cpp)
+jitprobe_script(wasm_query_script wasm_query.ts ${CMAKE_CURRENT_BINARY_DIR}/wasm_query.cjs)
+add_dependencies(jitprobe_bench wasm_query_script)
 target_sources(jitprobe_bench PRIVATE rawtrace.cpp)
 target_sources(jitprobe_bench PRIVATE orc.cpp)
 

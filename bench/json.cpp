@@ -47,6 +47,15 @@ CommandCost load_in_perfetto(uint64_t events) {
       {"env", "PERFETTO_UI_DIR=" + folder, program, json_trace(events), checking_query(events)});
 }
 
+CommandCost load_in_webassembly(uint64_t events) {
+  if (!std::filesystem::exists(BENCH_SOURCE_DIR "/../build-wasm/bin/engine.wasm")) {
+    throw Skip("the WebAssembly build is missing");
+  }
+  const std::string script = BENCH_BUILD_DIR "/wasm_query.cjs";
+  const std::string package = BENCH_SOURCE_DIR "/../js";
+  return cost_of({"node", script, package, json_trace(events), checking_query(events)});
+}
+
 Row time_of(Row row, CommandCost (*load)(uint64_t), uint64_t events) {
   row.unit = "ms";
   row.samples = 3;
@@ -65,6 +74,7 @@ const Rows kRows = {
     time_of({"json/load/perfetto"}, load_in_perfetto, kMillion),
     time_of({"json/load/1M", "json/load/perfetto", 1.0 / 8}, load_in_jitprobe, kMillion),
     time_of({"json/load/10M", "json/load/1M", 12}, load_in_jitprobe, 10 * kMillion),
+    time_of({"json/load/1M-wasm", "json/load/perfetto", 1.0 / 3}, load_in_webassembly, kMillion),
     memory_of({"json/memory/perfetto"}, load_in_perfetto, kMillion),
     memory_of({"json/memory/1M", "json/memory/perfetto", 0.5}, load_in_jitprobe, kMillion),
     memory_of({"json/memory/10M", "json/memory/1M", 12}, load_in_jitprobe, 10 * kMillion),

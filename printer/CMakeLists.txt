@@ -1,6 +1,8 @@
 jitprobe_part(printer SOURCES escape.cpp values.cpp USES jitprobe_definitions fmt::fmt)
 
 # Apart, so that the library that a JIT links needs no Capstone.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+if(NOT EMSCRIPTEN)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
+endif()
 jitprobe_part(listing SOURCES listing.cpp USES fmt::fmt PkgConfig::capstone)

@@ -104,7 +104,8 @@ unpack_debian_package() {
 # unpack_debian_source SUITE PACKAGE FOLDER
 unpack_debian_source() {
   private_apt deb-src "$1" "$3/apt" source --download-only "$2" &&
-    tar -xf "$3/apt/$2"_*.orig.tar.?z -C "$3" --strip-components=1 && rm -r "$3/apt"
+    tar -xf "$(find "$3/apt" -name "$2_*.orig.tar.*" ! -name "*.asc")" -C "$3" \
+      --strip-components=1 && rm -r "$3/apt"
 }
 
 # private_apt TYPE SUITE FOLDER ARG... runs `apt-get ARG...` in FOLDER, with package lists of its own

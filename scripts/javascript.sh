@@ -11,8 +11,10 @@ need_npm_modules() {
 
 build_npm_package() {
   need_npm_modules
+  build_webassembly
   local last=js/dist/jitprobe.js
-  if [[ ! -f $last || -n $(find js/src js/viewer js/*.json js/build.sh -newer "$last") ]]; then
+  if [[ ! -f $last || build-wasm/bin/engine.wasm -nt $last ||
+    -n $(find js/src js/viewer js/*.json js/build.sh -newer "$last") ]]; then
     js/build.sh >&2
   fi
 }

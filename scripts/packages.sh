@@ -30,6 +30,12 @@ orc_packages=(
   llvm-19-dev
 )
 
+# To unpack and prepare the libraries of the WebAssembly build.
+wasm_packages=(
+  bzip2
+  make
+)
+
 # To compile the tests.
 test_build_packages=(
   "${orc_packages[@]}"

@@ -72,6 +72,7 @@ jitprobe_part(trace_sql
     sql/argument_store.cpp
     sql/database.cpp
     sql/int_column.cpp
+    sql/probe_functions.cpp
     sql/probe_store.cpp
     sql/query_plan.cpp
     sql/row_search.cpp
@@ -83,15 +84,18 @@ jitprobe_part(trace_sql
     sql/task_store.cpp
     sql/value_store.cpp
     sql/virtual_table.cpp
-  USES jitprobe_analysis jitprobe_trace SQLite::SQLite3)
+  USES jitprobe_analysis jitprobe_listing jitprobe_trace SQLite::SQLite3)
 include(metrics/embed.cmake)
 
-add_library(jitprobe_trace_processor SHARED trace_processor.cpp)
-add_library(jitprobe::trace ALIAS jitprobe_trace_processor)
-target_include_directories(jitprobe_trace_processor
-  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(jitprobe_trace_processor PRIVATE jitprobe_trace_sql)
-set_target_properties(jitprobe_trace_processor PROPERTIES EXPORT_NAME trace)
+if(NOT EMSCRIPTEN)
+  add_library(jitprobe_trace_processor SHARED trace_processor.cpp)
+  add_library(jitprobe::trace ALIAS jitprobe_trace_processor)
+  target_include_directories(jitprobe_trace_processor
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(jitprobe_trace_processor PRIVATE jitprobe_trace_sql)
+  set_target_properties(jitprobe_trace_processor PROPERTIES EXPORT_NAME trace)
+endif()
+add_subdirectory(bridge)
 
 jitprobe_part(trace_io SOURCES io/read_file.cpp io/read_files.cpp USES jitprobe_trace)
 

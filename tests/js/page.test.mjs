@@ -2,12 +2,11 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
 
-import { assertWholeWorkload, folder, isInstalled, plainScript, skipUnless } from "./support.mjs";
-import { workload, write } from "./support.mjs";
+import { assertWholeWorkload, isInstalled, plainScript, skipUnless } from "./support.mjs";
+import { chromiumOptions, workload, write } from "./support.mjs";
 
 skipUnless(isInstalled("chromium"), "there is no chromium on PATH");
 
@@ -17,29 +16,14 @@ const page = `<!doctype html><meta charset="utf-8"><script src="jitprobe.js"></s
   fetch("trace", { method: "POST", body: jitprobe.stopRecording() });
 </script>`;
 
-function openInChromium(url) {
-  return spawn("chromium", [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    `--user-data-dir=${join(folder, "profile")}`,
-    ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
-    url,
-  ], { stdio: "ignore" });
-}
-
 test("a page in Chromium saves a trace", { timeout: 120_000 }, async ({ signal }) => {
   const server = createServer(async (request, response) => {
     if (request.method === "POST") server.emit("trace", await buffer(request));
     response.end(request.url === "/jitprobe.js" ? readFileSync(plainScript) : page);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const browser = openInChromium(`http://127.0.0.1:${server.address().port}/`);
+  const url = `http://127.0.0.1:${server.address().port}/`;
+  const browser = spawn("chromium", [...chromiumOptions, url], { stdio: "ignore" });
   const exited = once(browser, "exit");
   try {
     const [trace] = await once(server, "trace", { signal });

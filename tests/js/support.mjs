@@ -28,6 +28,24 @@ process.on("exit", () => rmSync(folder, { recursive: true, force: true, maxRetri
 mkdirSync(join(folder, "node_modules"));
 symlinkSync(packageFolder, join(folder, "node_modules/jitprobe"));
 
+export const chromiumOptions = [
+  "--headless",
+  "--disable-gpu",
+  "--disable-quic",
+  "--no-first-run",
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+  `--user-data-dir=${join(folder, "profile")}`,
+  ...(process.getuid() === 0 ? ["--no-sandbox"] : []),
+];
+
+export function skipWithoutWebAssembly() {
+  const engine = join(packageFolder, "../build-wasm/bin/engine.wasm");
+  skipUnless(existsSync(engine), "./dev build makes the WebAssembly, with micromamba");
+}
+
 export function write(name, content) {
   writeFileSync(join(folder, name), content);
   return name;

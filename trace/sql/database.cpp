@@ -9,6 +9,7 @@
 
 #include "printer/escape.h"
 #include "trace/metrics/summaries.h"
+#include "trace/sql/probe_functions.h"
 
 namespace jitprobe::trace::sql {
 namespace {
@@ -98,6 +99,8 @@ Database::Database(const Storage& storage) : database_(nullptr, sqlite3_close) {
   check(sqlite3_create_function(opened, "extract_arg", 2, SQLITE_UTF8 | SQLITE_INNOCUOUS,
                                 const_cast<ArgumentStore*>(&storage.arguments()), extract_arg,
                                 nullptr, nullptr));
+  check(add_disassembly(opened, storage.probes()));
+  check(add_hit_text(opened, storage.probes()));
   forbid_files();
   report_progress();
 }

@@ -1,5 +1,6 @@
 #include "trace/sql/probe_store.h"
 
+#include "printer/values.h"
 #include "trace/sql/task_store.h"
 
 namespace jitprobe::trace::sql {
@@ -31,13 +32,21 @@ void ProbeStore::add(const Site& site) {
     row.mark_id = definition.mark_id;
     row.mark_source = texts_.intern(definition.mark_source == MarkSource::wasm ? "wasm" : "jit");
   }
+  element(definitions_, site.index) = definition;
   values_.add(site);
 }
 
 void ProbeStore::add(const Code& code) {
-  element(code_, code.index) = {texts_.intern_or_none(code.name), upid_of(*code.process),
-                                code.address, code.bytes, code.load_time};
+  CodeRow& row = element(code_, code.index);
+  row = {texts_.intern_or_none(code.name),
+         upid_of(*code.process),
+         code.address,
+         code.bytes,
+         code.load_time,
+         code.lines};
   for (const PlacedSite& placed : code.sites) {
+    row.probes.push_back({placed.offset, placed.size});
+    row.probe_sites.push_back(placed.site->index);
     SiteRow& site = sites_[placed.site->index];
     site.code = code.index;
     site.pc = static_cast<int64_t>(code.address + placed.offset + placed.size);
@@ -59,6 +68,18 @@ int64_t ProbeStore::add(const Hit& hit) {
   if (site.mark_id != kNone) mark_hits_.push_back(id);
   values_.add(hit);
   return id;
+}
+
+const ProbeStore::CodeRow* ProbeStore::code(int64_t id) const {
+  return id >= 0 && id < std::ssize(code_) ? &code_[id] : nullptr;
+}
+
+std::optional<std::string> ProbeStore::text_of_hit(int64_t id) const {
+  if (id < 0 || id >= std::ssize(hit_sites_)) return std::nullopt;
+  std::string text;
+  append_items(text, definitions_[hit_sites_[id]], values_.bytes_of(id));
+  if (text.ends_with('\n')) text.pop_back();
+  return text;
 }
 
 IntOfRow ProbeStore::of_mark(const IntColumn& of_hit) const {

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "printer/listing.h"
 #include "trace/model/sink.h"
 #include "trace/sql/table.h"
 #include "trace/sql/value_store.h"
@@ -13,8 +15,23 @@ namespace jitprobe::trace::sql {
 
 class ProbeStore {
  public:
+  static constexpr int64_t kNever = INT64_MIN;
+
+  struct CodeRow {
+    int64_t name = kNone;
+    int64_t upid = kNone;
+    uint64_t address = 0;
+    std::string bytes;
+    int64_t load_time = 0;
+    std::vector<SourceLine> lines;
+    int64_t unload_time = kNever;
+    std::vector<ProbeExtent> probes;
+    std::vector<uint32_t> probe_sites;  ///< of each of those
+  };
+
   explicit ProbeStore(StringPool& texts) : texts_(texts), values_(texts, hit_sites_) {}
 
+  void set_architecture(format::Architecture architecture) { architecture_ = architecture; }
   void add(const Site& site);
   void add(const Code& code);
   void release(const Code& code, const Process& in, int64_t time);
@@ -23,10 +40,13 @@ class ProbeStore {
   void add_count(const Site& site, uint64_t hits) { sites_[site.index].hits += hits; }
 
   std::vector<Table> tables() const;
+  format::Architecture architecture() const { return architecture_; }
+  /// Null if there is none.
+  const CodeRow* code(int64_t id) const;
+  /// Its items, as `print` shows them.
+  std::optional<std::string> text_of_hit(int64_t id) const;
 
  private:
-  static constexpr int64_t kNever = INT64_MIN;
-
   struct SiteRow {
     int64_t name = kNone;
     int64_t kind = kNone;
@@ -39,20 +59,13 @@ class ProbeStore {
     int64_t condition = kNone;
   };
 
-  struct CodeRow {
-    int64_t name = kNone;
-    int64_t upid = kNone;
-    uint64_t address = 0;
-    std::string bytes;
-    int64_t load_time = 0;
-    int64_t unload_time = kNever;
-  };
-
   IntOfRow of_mark(const IntColumn& of_hit) const;
   IntOfRow of_mark(int64_t SiteRow::* member) const;
 
   StringPool& texts_;
+  format::Architecture architecture_ = format::Architecture::x86_64;
   std::vector<SiteRow> sites_;
+  std::vector<SiteDefinition> definitions_;  ///< by site
   std::vector<CodeRow> code_;
   IntColumn hit_times_, hit_threads_, hit_sites_;
   IntColumn mark_hits_;

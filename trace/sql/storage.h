@@ -27,8 +27,12 @@ class Storage : public Sink {
   /// They refer to this object, and grow with it.
   std::vector<Table> tables() const;
   const ArgumentStore& arguments() const { return arguments_; }
+  const ProbeStore& probes() const { return probes_; }
 
-  void on_start(const TraceInfo& info) override { sched_.set_rules(info.scheduling_rules); }
+  void on_start(const TraceInfo& info) override {
+    sched_.set_rules(info.scheduling_rules);
+    probes_.set_architecture(info.architecture);
+  }
   void on_process(const Process& process) override { tasks_.add(process); }
   void on_thread(const Thread& thread) override { tasks_.add(thread); }
   void on_track(const Track& track) override { tasks_.add(track); }

@@ -21,6 +21,7 @@ class ValueStore {
   void add(const Hit& hit);
 
   Table table() const;
+  std::span<const std::byte> bytes_of(size_t hit) const;
 
  private:
   /// No hit's values span two pages.
@@ -40,7 +41,6 @@ class ValueStore {
 
   size_t first_row_of(int64_t hit) const;
   const NamedField& seek(size_t row) const;
-  std::span<const std::byte> bytes_of(size_t hit) const;
   Column column_of(std::string_view name, std::string_view type,
                    SqlValue (*read)(const Field&, std::span<const std::byte>)) const;
 

@@ -55,7 +55,7 @@ export class Connection {
     onReply?: OnReply,
     signal?: AbortSignal,
   ): Promise<void> {
-    return new Promise((resolve, reject: (error: unknown) => void) => {
+    return new Promise((resolve, reject) => {
       if (this.ending) throw this.ending;
       signal?.throwIfAborted();
       const canStop = kind === RequestKind.query || kind === RequestKind.computeMetric;
@@ -70,7 +70,7 @@ export class Connection {
       const pending: Pending = {
         onReply: (replyKind, content) => onReply?.(replyKind, content),
         fail(error) {
-          reject(error);
+          reject(error as Error);
           finish();
         },
         finish,

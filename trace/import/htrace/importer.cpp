@@ -54,7 +54,7 @@ void set_clocks(const Index& index, TraceInfo& info) {
 void read_events(const RandomAccess& file, ftrace::EventOutput& output) {
   Index index = read_index(file, output.health());
   set_clocks(index, output.info());
-  std::ranges::sort(index.batches, {}, &Batch::first_time);
+  std::ranges::stable_sort(index.batches, {}, &Batch::first_time);
   EventDecoder decoder(index, output.health());
 
   std::vector<std::unique_ptr<BatchReader>> open;  // a heap

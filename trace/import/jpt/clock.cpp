@@ -20,7 +20,7 @@ std::vector<ClockSample> usable_samples(const format::FileHeader& header) {
   const auto stored =
       std::span(header.samples).first(std::min(header.sample_count, format::kMaxClockSamples));
   std::vector<ClockSample> sorted(stored.begin(), stored.end());
-  std::ranges::sort(sorted, {}, &ClockSample::ticks);
+  std::ranges::stable_sort(sorted, {}, &ClockSample::ticks);
   std::vector<ClockSample> rising;
   for (const ClockSample& sample : sorted) {
     const ClockSample last = rising.empty() ? ClockSample{} : rising.back();

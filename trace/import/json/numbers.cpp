@@ -1,6 +1,9 @@
 #include "trace/import/json/numbers.h"
 
+#include <cerrno>
 #include <cmath>
+#include <cstdlib>
+#include <string>
 
 namespace jitprobe::trace::json {
 namespace {
@@ -19,9 +22,22 @@ std::optional<int64_t> integer(std::string_view text) {
 }
 
 std::optional<double> real(std::string_view text) {
+#ifdef __EMSCRIPTEN__
+  // Its library has no from_chars for floating point. This refuses what only strtod would take.
+  if (text.empty() || text.front() == '+' || text.find_first_of("xX \t\n\v\f\r") != text.npos) {
+    return std::nullopt;
+  }
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const double value = std::strtod(terminated.c_str(), &end);
+  const bool is_out_of_range = errno == ERANGE && (value == 0 || std::isinf(value));
+  if (is_out_of_range || end != terminated.c_str() + terminated.size()) return std::nullopt;
+#else
   double value = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
   if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+#endif
   return value;
 }
 

@@ -182,8 +182,9 @@ void KernelEvents::send_plain(const Waiting& event) {
     if (field.tag == plain::kFlags) line.flags = static_cast<uint8_t>(field.number);
     if (field.has_bytes) content = field;
   });
-  if (const auto* layout = std::ranges::find(kLayouts, content.tag, &Layout::tag);
-      layout != kLayouts.end()) {
+  const std::span layouts(kLayouts);
+  if (const auto layout = std::ranges::find(layouts, content.tag, &Layout::tag);
+      layout != layouts.end()) {
     std::array<Field, kSwitch.fields.size()> values;
     for_each_field(content.bytes, [&](const Field& field) {
       if (field.tag <= values.size()) values[field.tag - 1] = field;
