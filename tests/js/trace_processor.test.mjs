@@ -3,10 +3,13 @@ import { cpSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { test } from "node:test";
+import { setFlagsFromString } from "node:v8";
 
 import { folder, packageFolder, run, skipWithoutWebAssembly, write } from "./support.mjs";
 
 skipWithoutWebAssembly();
+// 64 MiB, so that running out of memory is quick.
+setFlagsFromString("--wasm-max-mem-pages=1024");
 const { TraceProcessor } = await import("../../js/dist/esm/index.js");
 
 const TRACE = `[{"pid":1,"tid":1,"ts":1,"dur":2,"ph":"X","name":"größe 😀"}]`;
@@ -60,9 +63,8 @@ test("a query that fails, is cancelled or runs out of memory leaves the trace", 
   await assert.rejects(endless, { name: "AbortError" });
   await assertUsable(processor);
 
-  // max holds all of its operands.
-  const large = Array.from({ length: 9 }, (_, i) => `upper(zeroblob(${9e8 + i}))`);
-  await assert.rejects(processor.query(`select max(${large})`), /no memory left/);
+  const large = `${NUMBERS} select printf('%9999d', i) from n order by 1`;
+  await assert.rejects(processor.query(large), /no memory left/);
   await assertUsable(processor);
 });
 
@@ -78,6 +80,19 @@ test("a bad trace is refused, and another can be read", async (t) => {
   await assertUsable(processor);
   await assert.rejects(TraceProcessor.convert(new Blob(["no trace"]), "json"), /can't read/);
   await assert.rejects(TraceProcessor.convert(new Blob([TRACE]), "pdf"), /not 'pdf'/);
+});
+
+test("a trace that is too large is refused, and another can be read", async (t) => {
+  const processor = await TraceProcessor.create();
+  t.after(() => processor.close());
+  async function* endless() {
+    yield Buffer.from("[");
+    for (let i = 0; ; i++) yield Buffer.from(`{"ts":1,"ph":"i","name":"${"x".repeat(5e5)}${i}"},`);
+  }
+  await assert.rejects(processor.load(endless()), /no memory left/);
+  await processor.reset();
+  await processor.load(new Blob([TRACE]));
+  await assertUsable(processor);
 });
 
 test("a cut-off trace gives warnings", async () => {
