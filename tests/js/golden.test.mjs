@@ -22,7 +22,10 @@ const QUERIES = [
 /** Each row as one exact text. Both sides hold these to 2,000 rows, spread over the result. */
 function golden(sql, width) {
   const columns = Array.from({ length: width }, (_, i) => `c${i}`);
-  const exact = (c) => `iif(typeof(${c}) = 'real', printf('%.12e', ${c}), hex(${c}))`;
+  // SQLite's decimal digits depend on the size of long double, so a real is given in binary.
+  const power = (c) => `cast(log2(abs(${c})) as integer)`;
+  const binary = (c) => `cast(${c} / pow(2, ${power(c)} - 54) as integer) || 'p' || ${power(c)}`;
+  const exact = (c) => `iif(typeof(${c}) = 'real', ifnull(${binary(c)}, 0), hex(${c}))`;
   return `with result(${columns}) as (${sql}),
     numbered as (select *, row_number() over () n from result)
     select n || ' ' || ${columns.map((c) => `typeof(${c}) || ${exact(c)}`).join(" || ")} as row

@@ -29,16 +29,19 @@ export type Bytes = ReturnType<typeof Uint8Array.of>;
 /** An integer is a bigint only where a number would not be exact. */
 export type SqlValue = null | number | bigint | string | Uint8Array;
 
-/**
- * How a busy worker learns that it should stop: a flag in shared memory or, in a page that may not
- * share memory, the URL of a Blob, which is revoked.
- */
-export type CancelToken = Int32Array | string;
-
 export interface Request {
   kind: RequestKind;
-  bytes: Bytes;
-  token?: CancelToken;
+  bytes: Bytes | Blob;
+  /** In shared memory. A query stops when it is set. */
+  cancelled?: Int32Array;
+}
+
+export function isQuery(kind: RequestKind): boolean {
+  return kind === RequestKind.query || kind === RequestKind.computeMetric;
+}
+
+export function transfersOf({ bytes }: Request): ArrayBuffer[] {
+  return "buffer" in bytes ? [bytes.buffer] : [];
 }
 
 export interface Reply {

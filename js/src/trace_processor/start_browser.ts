@@ -1,6 +1,7 @@
 // The worker comes from a Blob, since a page that is opened as a file may not fetch another.
 import source from "jitprobe-worker";
 
+import { transfersOf } from "./protocol.js";
 import type { Reply, StartWorker } from "./protocol.js";
 
 let url: string | undefined;
@@ -15,7 +16,7 @@ export const startWorker: StartWorker = (onReply, onFailure) => {
     onFailure(new Error(message || "can't start a worker; the page must allow worker-src blob:"));
   };
   return {
-    post: (request) => worker.postMessage(request, [request.bytes.buffer]),
+    post: (request) => worker.postMessage(request, transfersOf(request)),
     terminate: () => worker.terminate(),
   };
 };

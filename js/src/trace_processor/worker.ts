@@ -3,35 +3,15 @@ import createEngine from "jitprobe-engine/engine.js";
 import type { Engine } from "jitprobe-engine/engine.js";
 import wasm from "jitprobe-engine/engine.wasm";
 
-import { ReplyKind, RequestKind } from "./protocol.js";
-import type { Bytes, CancelToken, Request } from "./protocol.js";
+import { isQuery, ReplyKind, RequestKind } from "./protocol.js";
+import type { Bytes, Request } from "./protocol.js";
 
 const POLL_MILLISECONDS = 50;
-
-function isRevoked(url: string): boolean {
-  try {
-    const request = new XMLHttpRequest();
-    request.open("GET", url, false);
-    request.send();
-    return false;
-  } catch {
-    return true;
-  }
-}
-
-let mayReadBlobs: boolean | undefined;
-
-function isCancelled(token: CancelToken | undefined): boolean {
-  if (typeof token !== "string") return token !== undefined && Atomics.load(token, 0) !== 0;
-  // A page's policy may forbid it, and then every URL would look revoked.
-  mayReadBlobs ??= !isRevoked(URL.createObjectURL(new Blob()));
-  return mayReadBlobs && isRevoked(token);
-}
 
 export function serve(port: MessagePort): void {
   let module: WebAssembly.Module | undefined;
   let engine: Engine | undefined;
-  let token: CancelToken | undefined;
+  let cancelled: Int32Array | undefined;
   let nextPoll = 0;
   let queue = Promise.resolve();
 
@@ -42,10 +22,10 @@ export function serve(port: MessagePort): void {
   function onReply(kind: ReplyKind, address: number, size: number): boolean {
     const start = address >>> 0;
     if (kind !== ReplyKind.progress) reply(kind, engine?.HEAPU8.slice(start, start + size));
-    if (token === undefined || performance.now() < nextPoll) return true;
+    if (performance.now() < nextPoll) return true;
     nextPoll = performance.now() + POLL_MILLISECONDS;
     reply(ReplyKind.progress);
-    return !isCancelled(token);
+    return !cancelled || Atomics.load(cancelled, 0) === 0;
   }
 
   async function reset(): Promise<void> {
@@ -61,15 +41,17 @@ export function serve(port: MessagePort): void {
     engine._jitprobe_open(engine.addFunction(onReply, "iiii"));
   }
 
-  function call(request: Request): void {
+  async function call(request: Request): Promise<void> {
     if (!engine) throw new Error("the trace was lost to an earlier error; call reset");
-    token = request.token;
-    nextPoll = performance.now() + POLL_MILLISECONDS;
+    cancelled = request.cancelled;
+    nextPoll = isQuery(request.kind) ? performance.now() + POLL_MILLISECONDS : Infinity;
     const current = engine;
     try {
-      const address = current._jitprobe_request_buffer(request.bytes.length) >>> 0;
+      const given = request.bytes;
+      const bytes = "buffer" in given ? given : new Uint8Array(await given.arrayBuffer());
+      const address = current._jitprobe_request_buffer(bytes.length) >>> 0;
       if (address === 0) throw new Error("no memory left");
-      current.HEAPU8.set(request.bytes, address);
+      current.HEAPU8.set(bytes, address);
       current._jitprobe_request(request.kind);
     } catch (error) {
       // Its state is unknown, or it has missed a part of the trace.
@@ -81,7 +63,7 @@ export function serve(port: MessagePort): void {
   async function answer(request: Request): Promise<void> {
     try {
       if (request.kind === RequestKind.reset) await reset();
-      else call(request);
+      else await call(request);
     } catch (error) {
       const message = error instanceof Error ? error.message : String(error);
       reply(ReplyKind.error, new TextEncoder().encode(message));
