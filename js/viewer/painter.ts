@@ -48,8 +48,11 @@ export class Painter {
     for (let time = first; time < this.span.end; time += step) {
       this.use("grid");
       this.context.fillRect(Math.round(this.x(time)), 0, 1, height);
+      const text = formatTime(time, step);
+      const left = this.x(time) + 5;
+      if (left + this.context.measureText(text).width > this.width) break;
       this.use("muted");
-      this.context.fillText(formatTime(time, step), this.x(time) + 5, RULER_HEIGHT / 2);
+      this.context.fillText(text, left, RULER_HEIGHT / 2);
     }
   }
 

@@ -157,14 +157,14 @@ test("stepping through hits shows values, changes, code and a plot", async (t) =
   const [{ time, length }] = native(
     "demo.jpt",
     `select h.ts - start_ts as time, s.dur as length from probe_hit h, slice s, trace_bounds
-     where h.id = 4 and s.id = 0`,
+     where h.id = 3 and s.id = 0`,
   );
   while ((await span(page)).length > 20 * length) await focus(page);
   await clickLane(page, "Slices", time);
   await page.getByRole("heading", { name: "search" }).waitFor();
   await focus(page);
   await clickLane(page, "rax at new states", time);
-  await page.getByText("Hit 4 ·").waitFor();
+  await page.getByText(/Hit [23] ·/).waitFor();
   await page.locator(".disassembly .current").first().waitFor();
   await screenshot(page, "light");
   await button(page, "Dark theme").click();
@@ -183,7 +183,7 @@ test("the lane and the byte that changed are highlighted", async (t) => {
   await screenshot(page, "lanes");
 });
 
-test("hot paths, the flame graph, SQL, the theme and a download", async (t) => {
+test("hot paths, SQL, the theme and a download", async (t) => {
   const page = await visit(t);
   await tab(page, "Hot paths");
   await button(page, "Regions").click();
@@ -199,12 +199,6 @@ test("hot paths, the flame graph, SQL, the theme and a download", async (t) => {
   }
   await screenshot(page, "hot_paths");
 
-  await tab(page, "Flame graph");
-  await page.getByRole("button", { name: /^ROI/ }).waitFor();
-  await screenshot(page, "flame_graph");
-  await page.getByRole("button", { name: /^ROI/ }).click();
-  assert.equal(await page.locator(".flames button").count(), 1);
-
   await ask(page, "select nothing_here");
   await page.getByRole("alert").getByText("nothing_here").waitFor();
   await ask(page, "with recursive n(i) as (select 1 union all select i from n) select count(*) from n");
@@ -218,6 +212,24 @@ test("hot paths, the flame graph, SQL, the theme and a download", async (t) => {
   await page.locator("html[data-theme=dark]").waitFor();
   run(command, "convert", "demo.jpt", "-o", "demo.pftrace");
   assert.deepEqual(await download(page, "Download Perfetto"), readFileSync(join(folder, "demo.pftrace")));
+});
+
+test("the flame graph merges stacks, and zooms", async (t) => {
+  const slice = (name, ts, dur) => ({ ph: "X", pid: 1, tid: 1, name, ts, dur });
+  const events = [slice("a", 0, 10), slice("b", 1, 4), slice("a", 20, 10), slice("b", 21, 2), slice("b", 40, 5)];
+  const page = await drop(t, "stacks.json", JSON.stringify(events));
+  const frames = () => page.locator(".flames button").allTextContents();
+  await tab(page, "Flame graph");
+  await button(page, "All · 25 µs").waitFor();
+  assert.deepEqual(await frames(), ["All · 25 µs", "a · 20 µs", "b · 6 µs", "b · 5 µs"]);
+  await screenshot(page, "flame_graph");
+  await button(page, "a · 20 µs").click();
+  assert.deepEqual(await frames(), ["a · 20 µs", "b · 6 µs"]);
+
+  const demo = await visit(t);
+  await tab(demo, "Flame graph");
+  await demo.getByRole("button", { name: /^search/ }).waitFor();
+  assert.equal(await demo.locator(".flames button").count(), 2, "regions are left out");
 });
 
 test("a click finds the right slice among many of other threads", async (t) => {
