@@ -96,6 +96,7 @@ test("JSON", () => {
 for (const format of ["chrome_json", "fuchsia", "htrace", "perfetto", "rawtrace", "systrace"]) {
   test(`samples of ${format}`, { skip: !existsSync(SAMPLES) }, async (t) => {
     for (const name of readdirSync(join(SAMPLES, format))) {
+      if (name === "rawtrace.data") continue; // not a format that we read
       await t.test(name, () => compare(join(SAMPLES, format, name)));
     }
   });

@@ -4,7 +4,7 @@
 #include <jitprobe/trace_processor.h>
 
 #include <new>
-#include <optional>
+#include <utility>
 
 #include "printer/escape.h"
 #include "trace/export/exporter.h"

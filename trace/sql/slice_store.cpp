@@ -1,5 +1,6 @@
 #include "trace/sql/slice_store.h"
 
+#include <map>
 #include <utility>
 
 namespace jitprobe::trace::sql {
@@ -105,7 +106,10 @@ SliceCounts SliceStore::finish() {
   SliceCounts counts = builder_.counts();
   counts.never_begun += event_counts_.never_begun;
   counts.too_deep += event_counts_.too_deep;
-  for (auto& [track, stack] : std::exchange(stacks_, {})) {
+  // In the tracks' order, so that the sets' ids are the same with every standard library.
+  auto stacks = std::exchange(stacks_, {});
+  for (auto& [track, stack] : std::map<int64_t, TrackStack>(std::move_iterator(stacks.begin()),
+                                                            std::move_iterator(stacks.end()))) {
     counts.never_ended += stack.open.size();
     for (OpenEvent& slice : stack.open) {
       argument_sets_.set(slice.row, arguments_.add_set(slice.arguments));

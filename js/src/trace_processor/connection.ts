@@ -11,7 +11,7 @@ interface Pending {
   request: Request;
   changesState: boolean;
   /** Gone once the caller has its answer. */
-  caller?: { onReply?: OnReply; fail: (error: unknown) => void; finish: () => void };
+  caller?: { onReply?: OnReply; fail: (error: Error) => void; finish: () => void };
   ignoredProgress: number;
 }
 
@@ -65,11 +65,11 @@ export class Connection {
         if (cancelled) Atomics.store(cancelled, 0, 1);
         resolve();
       };
-      const fail = (error: unknown): void => {
-        reject(error as Error);
+      const fail = (error: Error): void => {
+        reject(error);
         finish();
       };
-      const abort = (): void => fail(signal?.reason);
+      const abort = (): void => fail(signal?.reason as Error);
       const pending: Pending = {
         // The browser can keep a Blob on the disk.
         request: { kind, bytes: this.canRestart ? new Blob([bytes]) : bytes, cancelled },
@@ -125,7 +125,7 @@ export class Connection {
         this.onOutput?.(kind, bytes);
         caller.onReply?.(kind, bytes);
       } catch (error) {
-        caller.fail(error);
+        caller.fail(error as Error);
       }
     } else if (this.canRestart && kind === ReplyKind.progress) {
       if (++pending.ignoredProgress > PATIENCE) this.restartWithoutCurrent();
