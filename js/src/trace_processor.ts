@@ -1,4 +1,5 @@
 // SQL over a trace, and conversion, by the C++ trace processor as WebAssembly in a worker.
+/// <reference lib="dom" preserve="true" />
 import { Connection } from "./trace_processor/connection.js";
 import { decodeValues, ReplyKind, RequestKind, textOf } from "./trace_processor/protocol.js";
 import type { Bytes, SqlValue } from "./trace_processor/protocol.js";
