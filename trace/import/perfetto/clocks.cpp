@@ -86,7 +86,7 @@ std::optional<int64_t> Clocks::time_of(uint32_t sequence, uint32_t clock, uint64
     Scale& scale = known->second;
     time = (scale.is_incremental ? scale.value += timestamp : timestamp) * scale.unit;
   }
-  while (id != target_ && !(readings_.empty() && clock < kFirstPrivate)) {
+  while (id != target_ && (!readings_.empty() || clock >= kFirstPrivate)) {
     const auto hop = towards_target_.find(id);
     if (hop == towards_target_.end()) return std::nullopt;
     const Readings& readings = readings_[id][hop->second];

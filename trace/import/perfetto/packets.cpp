@@ -54,11 +54,13 @@ bool recognizes(std::string_view start) {
       const std::optional<uint64_t> size = take_size(start);
       if (!size) break;
       is_whole = *size <= start.size();
-      const size_t present = is_whole ? static_cast<size_t>(*size) : start.size();
-      for (protozero::pbf_reader field(start.data(), present); field.next(); field.skip()) {
+      const std::string_view present =
+          start.substr(0, is_whole ? static_cast<size_t>(*size) : start.size());
+      for (protozero::pbf_reader field(present.data(), present.size()); field.next();
+           field.skip()) {
         has_typical_field |= is_typical(field);
       }
-      start.remove_prefix(present);
+      start.remove_prefix(present.size());
     }
   } catch (const protozero::end_of_buffer_exception&) {
     return has_typical_field && !is_whole;
