@@ -9,7 +9,7 @@
 
 #include "trace/import/importer.h"
 
-struct z_stream_s;
+struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
 
 namespace jitprobe::trace {
 

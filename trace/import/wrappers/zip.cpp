@@ -29,7 +29,7 @@ constexpr size_t kMaxNamedMembers = 10;
 template <typename Integer>
 Integer number_at(std::string_view bytes, size_t offset) {
   Integer value = 0;
-  std::memcpy(&value, bytes.substr(offset).data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value, offset);
   return value;
 }
 
