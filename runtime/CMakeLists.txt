@@ -7,6 +7,8 @@ set(hit_safe_sources clock.cpp fault_mask.cpp file_mapping.cpp growth.cpp lanes.
 
 # With -mgeneral-regs-only, clang can't parse the standard headers on x86-64.
 set(no_vectors_x86_64 -mno-sse -mno-mmx)
+# The out-of-line atomics are in another library, whose registers we do not control.
+set(no_vectors_aarch64 -mgeneral-regs-only -mno-outline-atomics)
 
 # See hit_safe.h. These come after the build type's flags, and so win over them.
 add_library(jitprobe_hit_safe OBJECT ${hit_safe_sources})
