@@ -1,3 +1,7 @@
+if(NOT JITPROBE_ARCH STREQUAL "x86_64")
+  message(FATAL_ERROR "The benchmarks are not ported to ${JITPROBE_ARCH}: set JITPROBE_BENCH=OFF")
+endif()
+
 find_package(asmjit REQUIRED)
 find_package(benchmark REQUIRED)
 find_package(PkgConfig REQUIRED)

@@ -2,6 +2,13 @@ find_package(asmjit REQUIRED)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+jitprobe_script(benchmark_example benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
+
+# The others generate x86-64 code.
+if(NOT JITPROBE_ARCH STREQUAL "x86_64")
+  return()
+endif()
+
 add_executable(first_probe first_probe.cpp)
 target_link_libraries(first_probe PRIVATE jitprobe asmjit::asmjit)
 
@@ -10,8 +17,6 @@ target_link_libraries(regex_matcher PUBLIC jitprobe asmjit::asmjit)
 
 add_executable(regex_jit regex/main.cpp)
 target_link_libraries(regex_jit PRIVATE regex_matcher)
-
-jitprobe_script(benchmark_example benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
 
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
 if(XBYAK_INCLUDE_DIR)

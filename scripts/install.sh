@@ -109,7 +109,7 @@ unpack_debian_source() {
 }
 
 # private_apt TYPE SUITE FOLDER ARG... runs `apt-get ARG...` in FOLDER, with package lists of its own
-# to leave the system alone.
+# to leave the system alone. They are for `$architecture`, if that is set.
 private_apt() (
   local mirror
   # shellcheck disable=SC2016  # apt expands it
@@ -118,6 +118,10 @@ private_apt() (
   echo "$1 [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $2 main" >sources.list
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
     -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o Acquire::Languages=none)
+  if [[ -v architecture ]]; then
+    apt+=(-o "APT::Architecture=$architecture" -o "APT::Architectures=$architecture"
+      -o Dir::State::status=/dev/null)
+  fi
   "${apt[@]}" update && "${apt[@]}" "${@:4}"
 )
 

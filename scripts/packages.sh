@@ -56,6 +56,30 @@ test_run_packages=(
   wabt
 )
 
+# To compile for AArch64, and to run the result.
+cross_packages=(
+  g++-aarch64-linux-gnu
+  qemu-user
+)
+
+# For arm64. These are unpacked in the tools' folder, without what they depend on.
+sysroot_packages=(
+  binaryen
+  libasmjit-dev
+  libbrotli-dev libbrotli1
+  libcapstone-dev libcapstone4
+  libcli11-dev
+  libcpp-httplib-dev libcpp-httplib0.11
+  libfmt-dev libfmt9
+  libgmock-dev
+  libgtest-dev
+  libprotozero-dev
+  libsimdjson-dev libsimdjson14
+  libsqlite3-dev libsqlite3-0
+  libssl-dev libssl3
+  zlib1g-dev zlib1g
+)
+
 # To compile the benchmarks, with those of the tools that jitprobe is compared with.
 bench_build_packages=(
   "${orc_packages[@]}"

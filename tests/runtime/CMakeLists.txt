@@ -9,18 +9,17 @@ set_target_properties(probed_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 jitprobe_test(runtime
   SOURCES hardship_test.cpp recording_test.cpp signal_test.cpp
   USES jitprobe_test_loop jitprobe_test_support)
-add_dependencies(runtime_test probed_program)
-target_compile_definitions(runtime_test PRIVATE PROBED_PROGRAM="$<TARGET_FILE:probed_program>")
+jitprobe_test_runs(runtime_test PROBED_PROGRAM probed_program)
 
 # Without generated code, so that ThreadSanitizer sees every access.
 jitprobe_test(buffer SOURCES buffer_test.cpp USES jitprobe_probes jitprobe_test_support)
 
 jitprobe_test(recorded SOURCES recorded_test.cpp USES jitprobe_test_support)
-add_dependencies(recorded_test probed_program jitprobe_cli)
-target_compile_definitions(recorded_test PRIVATE
-  PROBED_PROGRAM="$<TARGET_FILE:probed_program>" JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
+jitprobe_test_runs(recorded_test PROBED_PROGRAM probed_program)
+jitprobe_test_runs(recorded_test JITPROBE_COMMAND jitprobe_cli)
 
 add_test(NAME HitSafe.CallsNothingElseAndUsesNoVectorRegister
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/hit_safe_test.sh $<TARGET_OBJECTS:jitprobe_hit_safe>
   COMMAND_EXPAND_LISTS)
-set_tests_properties(HitSafe.CallsNothingElseAndUsesNoVectorRegister PROPERTIES LABELS hit_safe)
+set_tests_properties(HitSafe.CallsNothingElseAndUsesNoVectorRegister PROPERTIES LABELS hit_safe
+  ENVIRONMENT "NM=${CMAKE_NM};OBJDUMP=${CMAKE_OBJDUMP}")

@@ -2,12 +2,13 @@
 # hit_safe_test.sh OBJECT... checks what runtime/hit_safe.h promises of these object files.
 set -euo pipefail
 
-defined=$(nm --defined-only --just-symbols "$@")
-code=$(objdump --disassemble --no-show-raw-insn "$@")
+defined=$("${NM:-nm}" --defined-only --just-symbols "$@")
+code=$("${OBJDUMP:-objdump}" --disassemble --no-show-raw-insn "$@")
 grep -q lane_for_record <<<"$defined"
 grep -q lane_for_record <<<"$code"
 
-if nm --undefined-only --just-symbols "$@" | grep -vxF -e "$defined" -e _GLOBAL_OFFSET_TABLE_; then
+if "${NM:-nm}" --undefined-only --just-symbols "$@" |
+  grep -vxF -e "$defined" -e _GLOBAL_OFFSET_TABLE_; then
   echo "Hit-safe code needs the symbols above, which are not hit-safe."
   exit 1
 fi
