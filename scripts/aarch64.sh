@@ -21,7 +21,7 @@ configure_cross() {
   version=$(b2sum -l 32 <<<"${sysroot_packages[*]}")
   sysroot=$(install_tool "debian/arm64-${version%% *}" unpack_sysroot)
   configure "$@" "CMAKE_TOOLCHAIN_FILE=$root/cmake/aarch64.cmake" "JITPROBE_SYSROOT=$sysroot" \
-    JITPROBE_TESTS=ON
+    JITPROBE_TESTS=ON CMAKE_BUILD_TYPE=Emulated
 }
 
 # cross_test CTEST_ARG... runs the tests on a processor with SVE, and on one without.

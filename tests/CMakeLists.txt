@@ -13,18 +13,13 @@ function(jitprobe_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 LABELS ${name})
 endfunction()
 
-set(JITPROBE_HOST_COMMAND "" CACHE FILEPATH "In a cross-build, the jitprobe command that tests run")
-
 # jitprobe_test_runs(TEST MACRO PROGRAM) defines MACRO in TEST as a path that runs the target PROGRAM.
 # In a cross-build that is a script, since the kernel may not know to start the emulator.
 function(jitprobe_test_runs test macro program)
   set(path $<TARGET_FILE:${program}>)
-  if(program STREQUAL "jitprobe_cli" AND JITPROBE_HOST_COMMAND)
-    target_compile_definitions(${test} PRIVATE ${macro}="${JITPROBE_HOST_COMMAND}")
-    return()
-  elseif(CMAKE_CROSSCOMPILING_EMULATOR)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
     list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
-    set(script ${PROJECT_BINARY_DIR}/emulated/${program})
+    set(script ${PROJECT_BINARY_DIR}/emulated/${test}/${program})
     file(GENERATE OUTPUT ${script} CONTENT "#!/bin/sh\nexec ${emulator} '${path}' \"$@\"\n"
       FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
     set(path ${script})
@@ -33,9 +28,9 @@ function(jitprobe_test_runs test macro program)
   add_dependencies(${test} ${program})
 endfunction()
 
-if(CMAKE_CROSSCOMPILING_EMULATOR)
-  # Here the tests only read with it, and optimising it would be most of the build's time.
-  target_compile_options(jitprobe_trace PRIVATE -O0 -g0)
+if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
+  # The rest only serves the tests, and optimising it would be most of the build's time.
+  target_compile_options(jitprobe PRIVATE -O2 -g1)
 endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

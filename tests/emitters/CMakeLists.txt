@@ -1,8 +1,3 @@
-find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
-
-jitprobe_test(emitters SOURCES compiler_test.cpp code_lifetime_test.cpp xbyak_test.cpp
-  USES jitprobe jitprobe_asmjit jitprobe_test_support fmt::fmt)
-
 add_executable(c_api_test c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
@@ -10,6 +5,17 @@ target_compile_options(c_api_test PRIVATE -pedantic)
 target_compile_definitions(c_api_test PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(c_api_test PRIVATE jitprobe)
 add_test(NAME CApi.FromPlainC COMMAND c_api_test)
+set_tests_properties(CApi.FromPlainC PROPERTIES LABELS c_api)
+
+# The others generate x86-64 code.
+if(NOT JITPROBE_ARCH STREQUAL "x86_64")
+  return()
+endif()
+
+find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
+
+jitprobe_test(emitters SOURCES compiler_test.cpp code_lifetime_test.cpp xbyak_test.cpp
+  USES jitprobe jitprobe_asmjit jitprobe_test_support fmt::fmt)
 
 # The adapter again, with an AsmJit that the library was not built with.
 set(JITPROBE_OTHER_ASMJIT "" CACHE PATH "The prefix of a second, static AsmJit to test with")

@@ -13,6 +13,7 @@ target_link_libraries(guard_indirect PRIVATE -Wl,--no-as-needed guard_jit)
 target_link_options(guard_loaded PRIVATE LINKER:-z,relro,-z,now)
 
 jitprobe_test(guard SOURCES guard_test.cpp USES jitprobe_test_support)
-target_compile_definitions(guard_test PRIVATE GUARD_PROGRAMS="${CMAKE_CURRENT_BINARY_DIR}"
-  JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
-add_dependencies(guard_test guard_linked guard_indirect guard_loaded jitprobe_cli)
+jitprobe_test_runs(guard_test JITPROBE_COMMAND jitprobe_cli)
+jitprobe_test_runs(guard_test GUARD_LINKED guard_linked)
+jitprobe_test_runs(guard_test GUARD_INDIRECT guard_indirect)
+jitprobe_test_runs(guard_test GUARD_LOADED guard_loaded)

@@ -19,8 +19,7 @@ class Guard : public testing::TestWithParam<const char*> {
                     int signal = 0) {
     SCOPED_TRACE(steps);
     const TempDir folder;
-    std::vector<std::string> command = {JITPROBE_COMMAND, "record", "--",
-                                        GUARD_PROGRAMS "/guard_" + std::string(GetParam())};
+    std::vector<std::string> command = {JITPROBE_COMMAND, "record", "--", GetParam()};
     std::istringstream words(steps);
     command.insert(command.end(), std::istream_iterator<std::string>(words), {});
     const CommandResult result = run_command(command, folder.path());
@@ -77,8 +76,11 @@ TEST_P(Guard, ChildProcessesHaveHandlersOfTheirOwn) {
   check("emit fork install probe fault", "fault at +5 blocked\n", 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Library, Guard, testing::Values("linked", "indirect", "loaded"),
-                         [](const auto& way) { return way.param; });
+INSTANTIATE_TEST_SUITE_P(Library, Guard,
+                         testing::Values(GUARD_LINKED, GUARD_INDIRECT, GUARD_LOADED),
+                         [](const auto& way) {
+                           return std::filesystem::path(way.param).filename().string();
+                         });
 
 }  // namespace
 }  // namespace jitprobe::test
