@@ -10,7 +10,7 @@
 #pragma once
 
 #include <jitprobe/asmjit/compiler.h>
-#include <jitprobe/asmjit/x86_operands.h>
+#include <jitprobe/asmjit/operands.h>
 #include <jitprobe/probe.h>
 #include <jitprobe/session.h>
 
@@ -100,7 +100,7 @@ struct CString : Item {
 /// A whole vector register, as numbers of type T, lowest first.
 template <typename T>
 struct Lanes : Item {
-  explicit Lanes(const asmjit::Operand_& reg)
+  explicit Lanes(const std::derived_from<asmjit::Operand_> auto& reg)
       : Item{.kind = ItemKind::lanes, .reg = detail::to_register(reg), .type = value_type_of<T>()} {
   }
 };

@@ -5,7 +5,7 @@
 // slots are, and a pass of ours puts the site behind them.
 #pragma once
 
-#include <jitprobe/asmjit/x86_operands.h>
+#include <jitprobe/asmjit/operands.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -88,7 +88,7 @@ struct ProbeRequest {
   }
 };
 
-#ifndef ASMJIT_NO_COMPILER
+#if defined(__x86_64__) && !defined(ASMJIT_NO_COMPILER)
 
 /// The Compiler owns it, so a probe needs no MacroAssembler to outlive the call that emits it.
 class ProbePass : public asmjit::Pass {
@@ -261,8 +261,13 @@ inline void emit_request(asmjit::BaseEmitter& emitter, ProbeRequest request) {
   }
 #ifndef ASMJIT_NO_COMPILER
   if (emitter.JITPROBE_ASMJIT(isCompiler, is_compiler)()) {
+#ifdef __x86_64__
     ProbePass::of(static_cast<asmjit::x86::Compiler&>(emitter)).add(std::move(request));
     return;
+#else
+    refuse(asmjit::a64::x(*request.virtual_registers().front()->virtual_id),
+           "probes take virtual registers only on x86-64", &emitter);
+#endif
   }
 #endif
   throw Exception("can't capture a virtual register: give the MacroAssembler its x86::Compiler");

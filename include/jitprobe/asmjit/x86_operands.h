@@ -2,53 +2,20 @@
 #pragma once
 
 #include <asmjit/x86.h>
-#include <jitprobe/probe.h>
+#include <jitprobe/asmjit/common.h>
 
-#include <concepts>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
+// See ForeignOperand. Which of the two has the registers depends on AsmJit's version.
+ASMJIT_BEGIN_SUB_NAMESPACE(arm)
+void foreign_to_jitprobe(const Operand_&);
+ASMJIT_END_SUB_NAMESPACE
+ASMJIT_BEGIN_SUB_NAMESPACE(a64)
+void foreign_to_jitprobe(const Operand_&);
+ASMJIT_END_SUB_NAMESPACE
 
-// AsmJit 1.18 renamed its functions.
-#if ASMJIT_LIBRARY_VERSION >= 0x011200
-#define JITPROBE_ASMJIT(camel_case, snake_case) snake_case
-#else
-#define JITPROBE_ASMJIT(camel_case, snake_case) camel_case
-#endif
+namespace jitprobe::detail {
 
-namespace jitprobe {
-namespace detail {
-
-inline size_t code_size(const asmjit::CodeHolder& code) {
-  return code.JITPROBE_ASMJIT(codeSize, code_size)();
-}
-
-inline void check(asmjit::Error error, std::string_view verb, std::string_view object) {
-  if (error == asmjit::kErrorOk) return;
-  throw Exception("AsmJit can't " + std::string(verb) + " " + std::string(object) + ": " +
-                  asmjit::DebugUtils::JITPROBE_ASMJIT(errorAsString, error_as_string)(error));
-}
-
-inline void check_target(const asmjit::BaseEmitter& emitter) {
-  if (emitter.arch() != asmjit::Arch::kX64) {
-    throw Exception("probes need an emitter that is attached to x86-64 code");
-  }
-}
-
-inline void embed_probe(asmjit::BaseEmitter& emitter, Probe probe) {
-  const std::vector<uint8_t> site = emit_probe(std::move(probe));
-  check(emitter.embed(site.data(), site.size()), "emit", "a probe");
-}
-
-[[noreturn]] inline void refuse(const asmjit::Operand_& operand, std::string_view reason) {
-  asmjit::String name;
-#ifndef ASMJIT_NO_LOGGING
-  (void)asmjit::Formatter::JITPROBE_ASMJIT(formatOperand, format_operand)(
-      name, asmjit::FormatFlags::kNone, nullptr, asmjit::Arch::kX64, operand);
-#endif
-  throw Exception("can't capture " + std::string(name.data()) + ": " + std::string(reason));
-}
+using GeneralRegister = asmjit::x86::Gp;
+inline constexpr std::string_view kArchitecture = "x86-64";
 
 inline Register to_register(const asmjit::Operand_& operand) {
   namespace x86 = asmjit::x86;
@@ -97,34 +64,4 @@ inline Address to_address(const asmjit::x86::Mem& mem) {
   return address;
 }
 
-template <std::integral T>
-Condition compare(const asmjit::x86::Gp& reg, T value, Comparison if_signed,
-                  Comparison if_unsigned) {
-  return {to_register(reg), std::is_signed_v<T> ? if_signed : if_unsigned,
-          static_cast<int64_t>(value)};
-}
-
-}  // namespace detail
-
-// Conditions for MacroAssembler::when. A comparison is signed if the constant's type is.
-
-Condition operator==(const asmjit::x86::Gp& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::equal, Comparison::equal);
-}
-Condition operator!=(const asmjit::x86::Gp& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::not_equal, Comparison::not_equal);
-}
-Condition operator<(const asmjit::x86::Gp& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::less, Comparison::below);
-}
-Condition operator<=(const asmjit::x86::Gp& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::less_equal, Comparison::below_equal);
-}
-Condition operator>(const asmjit::x86::Gp& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::greater, Comparison::above);
-}
-Condition operator>=(const asmjit::x86::Gp& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::greater_equal, Comparison::above_equal);
-}
-
-}  // namespace jitprobe
+}  // namespace jitprobe::detail
