@@ -27,6 +27,9 @@ struct Arguments {
 };
 
 fs::path find_runner() {
+#ifndef __x86_64__
+  throw Exception("`jitprobe orc` is not ported to this processor; run it on x86-64");
+#endif
   fs::path runner = installation_prefix() / "lib/jitprobe/orc_runner";
   if (!fs::exists(runner)) {
     throw Exception(

@@ -34,6 +34,10 @@ if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
 endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+if(NOT JITPROBE_ARCH STREQUAL "x86_64")
+  # These generate x86-64 code, or capture V8's marks.
+  list(FILTER folders EXCLUDE REGEX "/(install|js|sched|wasm_markers)/CMakeLists.txt$")
+endif()
 foreach(list_file IN LISTS folders)
   cmake_path(GET list_file PARENT_PATH folder)
   add_subdirectory(${folder})

@@ -1,4 +1,5 @@
-jitprobe_part(test_loop SOURCES loop.cpp ${JITPROBE_ARCH}/architecture.cpp USES jitprobe)
+file(GLOB machine_sources CONFIGURE_DEPENDS ${JITPROBE_ARCH}/*.cpp)
+jitprobe_part(test_loop SOURCES loop.cpp ${machine_sources} USES jitprobe)
 target_compile_options(jitprobe_test_loop PRIVATE -O0)
 
 add_executable(probed_program probed_program.cpp)
@@ -23,3 +24,8 @@ add_test(NAME HitSafe.CallsNothingElseAndUsesNoVectorRegister
   COMMAND_EXPAND_LISTS)
 set_tests_properties(HitSafe.CallsNothingElseAndUsesNoVectorRegister PROPERTIES LABELS hit_safe
   ENVIRONMENT "NM=${CMAKE_NM};OBJDUMP=${CMAKE_OBJDUMP}")
+
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  # It runs for every instruction that is stepped.
+  set_source_files_properties(aarch64/stepping.cpp PROPERTIES COMPILE_OPTIONS -O2)
+endif()

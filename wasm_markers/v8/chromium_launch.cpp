@@ -14,6 +14,7 @@
 #include "wasm_markers/v8/messages.h"
 #include "wasm_markers/v8/node_launch.h"
 #include "wasm_markers/v8/node_watch.h"
+#include "wasm_markers/v8/support.h"
 
 namespace jitprobe::v8 {
 namespace {
@@ -59,10 +60,10 @@ void UnrecordedChromiumWatch::poll() {
       if (line.ends_with("[stack]") && has_c_library && !recorded_.contains(pid)) warned_ = true;
     }
     if (warned_) {
-      const std::string reason = fmt::format(
-          "wasm marks are not recorded in Chromium process {}; use Debian's chromium, and pass "
-          "LD_LIBRARY_PATH on to it",
-          pid);
+      const std::string reason =
+          fmt::format("wasm marks are not recorded in Chromium process {}; {}", pid,
+                      kCapturesMarks ? "use Debian's chromium, and pass LD_LIBRARY_PATH on to it"
+                                     : kUsePortableRecorder);
       warn(reason);
       report_loss_from_outside(reason);
       return;

@@ -28,6 +28,9 @@ Reflect.deleteProperty(require.cache, __filename);
 // Without WebAssembly, as under --jitless, there are no marks.
 if (typeof WebAssembly === "object") {
   try {
+    if (process.arch !== "x64") {
+      throw new Error("they are captured on x86-64 only; use the npm package's startRecording()");
+    }
     const exports: Pick<Realm, "nativeMarker"> = {};
     (process as AddonLoader).dlopen({ exports }, `${__dirname}/node_agent.node`);
     if (exports.nativeMarker) realm().nativeMarker = exports.nativeMarker;

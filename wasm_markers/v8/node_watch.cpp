@@ -14,6 +14,7 @@
 
 #include "wasm_markers/v8/messages.h"
 #include "wasm_markers/v8/node_launch.h"
+#include "wasm_markers/v8/support.h"
 
 namespace jitprobe::v8 {
 namespace {
@@ -87,11 +88,11 @@ void NodeWatch::poll() {
   if (!told_of_options_) look_for_replaced_options();
   if (node_without_addon != 0 && !std::exchange(told_of_addon_, true)) {
     report_loss_from_outside(fmt::format(
-        "wasm marks are not recorded in Node.js process {} or its child, which could not load "
-        "jitprobe's addon; leave out --no-addons and --experimental-permission, and add "
-        "--allow-addons to "
-        "--permission",
-        node_without_addon.load()));
+        "wasm marks are not recorded in Node.js process {} or its child{}",
+        node_without_addon.load(),
+        kCapturesMarks ? ", which could not load jitprobe's addon; leave out --no-addons and "
+                         "--experimental-permission, and add --allow-addons to --permission"
+                       : fmt::format("; {}", kUsePortableRecorder)));
   }
 }
 

@@ -32,7 +32,7 @@ class Exchange : public testing::Test {
 
   void expect_trace_with(const std::string& instruction) const {
     EXPECT_THAT(output_of({"print", "trace.jpt"}), HasSubstr("i:<0x12b 299>"));
-    EXPECT_THAT(output_of({"report", "trace.jpt"}), ContainsRegex("300 .*hits|hits .*300"));
+    EXPECT_THAT(output_of({"report", "trace.jpt"}), ContainsRegex("300[^\n]*hits|hits[^\n]*300"));
     EXPECT_THAT(output_of({"report", "trace.jpt", "--code", "loop"}), ContainsRegex(instruction));
   }
 
