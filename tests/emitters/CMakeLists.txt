@@ -1,6 +1,7 @@
 add_executable(c_api_test c_api_test.c)
 set_target_properties(c_api_test PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+target_include_directories(c_api_test PRIVATE ${JITPROBE_ARCH})
 target_compile_options(c_api_test PRIVATE -pedantic)
 target_compile_definitions(c_api_test PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(c_api_test PRIVATE jitprobe)

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "machine.h"
+
 static int failures;
 
 static void expect(int holds, const char* text, int line) {
@@ -18,21 +20,24 @@ static void expect(int holds, const char* text, int line) {
 
 static void count_call(void* user) { ++*(int*)user; }
 
-static void double_rax(void* user, jitprobe_context* context) {
+static void double_result(void* user, jitprobe_context* context) {
   uint64_t value = 0;
   (void)user;
-  EXPECT(jitprobe_read_register(context, "rax", &value, sizeof value) == JITPROBE_OK);
+  EXPECT(jitprobe_read_register(context, RESULT, &value, sizeof value) == JITPROBE_OK);
   value *= 2;
-  EXPECT(jitprobe_write_register(context, "rax", &value, sizeof value) == JITPROBE_OK);
-  EXPECT(jitprobe_read_register(context, "rsp", &value, sizeof value) == JITPROBE_OK);
+  EXPECT(jitprobe_write_register(context, RESULT, &value, sizeof value) == JITPROBE_OK);
+  EXPECT(jitprobe_read_register(context, STACK_POINTER, &value, sizeof value) == JITPROBE_OK);
   EXPECT(value == *jitprobe_context_sp(context));
-  EXPECT(*(const uint8_t*)(uintptr_t)*jitprobe_context_pc(context) == 0xc3);
-  EXPECT_ERROR(jitprobe_read_register(context, "eax", &value, sizeof value), "eax has 4 bytes");
-  EXPECT_ERROR(jitprobe_write_register(context, "rax", NULL, 8), "null");
+  EXPECT(memcmp((const void*)(uintptr_t)*jitprobe_context_pc(context), RETURN, sizeof RETURN - 1) ==
+         0);
+  EXPECT_ERROR(jitprobe_read_register(context, HALF_OF_RESULT, &value, sizeof value),
+               HALF_OF_RESULT " has 4 bytes");
+  EXPECT_ERROR(jitprobe_write_register(context, RESULT, NULL, 8), "null");
 }
 
 static void test_callback(void) {
-  static const uint8_t mov_rax_rdi[] = {0x48, 0x89, 0xf8};
+  const size_t start = sizeof ARGUMENT_TO_RESULT - 1;
+  const size_t ending = sizeof RETURN - 1;
   uint8_t* code =
       mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   uint64_t (*function)(uint64_t) = (uint64_t (*)(uint64_t))(uintptr_t)code;
@@ -41,19 +46,20 @@ static void test_callback(void) {
   size_t matched = 0;
 
   jitprobe_probe* probe = jitprobe_probe_new(JITPROBE_CALLBACK, "double");
-  jitprobe_set_callback(probe, double_rax, &destroyed, count_call);
-  memcpy(code, mov_rax_rdi, 3);
+  jitprobe_set_callback(probe, double_result, &destroyed, count_call);
+  memcpy(code, ARGUMENT_TO_RESULT, start);
   EXPECT(jitprobe_emit(probe, NULL, 0, &size) == JITPROBE_BUFFER_TOO_SMALL);
   EXPECT(size == jitprobe_site_size());
-  EXPECT(jitprobe_emit(probe, code + 3, size - 1, NULL) == JITPROBE_BUFFER_TOO_SMALL);
-  EXPECT(code[3] == 0);
+  EXPECT(jitprobe_emit(probe, code + start, size - 1, NULL) == JITPROBE_BUFFER_TOO_SMALL);
+  EXPECT(code[start] == 0);
   EXPECT_ERROR(jitprobe_emit(probe, NULL, size, NULL), "buffer is null");
-  EXPECT(jitprobe_emit(probe, code + 3, size, &size) == JITPROBE_OK);
+  EXPECT(jitprobe_emit(probe, code + start, size, &size) == JITPROBE_OK);
   jitprobe_probe_free(probe);
-  code[3 + size] = 0xc3; /* ret */
+  memcpy(code + start + size, RETURN, ending);
+  __builtin___clear_cache((char*)code, (char*)code + 4096);
 
   EXPECT(function(21) == 42);
-  EXPECT(jitprobe_register_code(code, size + 4, "by hand") == JITPROBE_OK);
+  EXPECT(jitprobe_register_code(code, start + size + ending, "by hand") == JITPROBE_OK);
   EXPECT(jitprobe_disable_probes("doub*", &matched) == JITPROBE_OK && matched == 1);
   EXPECT(function(21) == 21);
   EXPECT(jitprobe_enable_probes("double", NULL) == JITPROBE_OK);
@@ -71,11 +77,12 @@ static void test_errors(void) {
   const jitprobe_session_options unsized = {0, 0};
 
   jitprobe_probe* probe = jitprobe_probe_new(JITPROBE_PRINT, NULL);
-  EXPECT_ERROR(jitprobe_add_register(probe, "x0"), "x0");
+  EXPECT_ERROR(jitprobe_add_register(probe, FOREIGN_REGISTER), FOREIGN_REGISTER);
   EXPECT_ERROR(jitprobe_add_text(NULL, ""), "probe is null");
-  EXPECT_ERROR(jitprobe_set_callback(probe, double_rax, &destroyed, count_call), "x0");
+  EXPECT_ERROR(jitprobe_set_callback(probe, double_result, &destroyed, count_call),
+               FOREIGN_REGISTER);
   EXPECT(destroyed == 1);
-  EXPECT_ERROR(jitprobe_emit(probe, site, sizeof site, NULL), "x0");
+  EXPECT_ERROR(jitprobe_emit(probe, site, sizeof site, NULL), FOREIGN_REGISTER);
   jitprobe_probe_free(probe);
 
   probe = jitprobe_probe_new(256, NULL);
@@ -85,7 +92,7 @@ static void test_errors(void) {
   EXPECT_ERROR(jitprobe_register_code(NULL, 1, "nothing"), "nothing");
   EXPECT_ERROR(jitprobe_enable_probes(NULL, NULL), "pattern is null");
   EXPECT_ERROR(jitprobe_report_loss(NULL), "reason is null");
-  EXPECT_ERROR(jitprobe_read_register(NULL, "rax", site, 8), "context is null");
+  EXPECT_ERROR(jitprobe_read_register(NULL, RESULT, site, 8), "context is null");
   EXPECT_ERROR(jitprobe_session_start(NULL, NULL, &session), "path is null");
   EXPECT_ERROR(jitprobe_session_start("unused.jpt", &unsized, &session), "struct_size");
   EXPECT(jitprobe_context_pc(NULL) == NULL);

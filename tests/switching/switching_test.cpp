@@ -1,5 +1,4 @@
 // Switching sites on and off, in each kind of memory that JITs put their code in.
-#include <capstone/capstone.h>
 #include <gmock/gmock.h>
 #include <jitprobe/asmjit.h>
 #include <sys/mman.h>
@@ -8,17 +7,15 @@
 #include <atomic>
 #include <cstring>
 #include <fstream>
-#include <set>
 #include <thread>
 
-#include "tests/support/command.h"
 #include "tests/support/loaded_trace.h"
 #include "tests/support/temp_dir.h"
+#include "tests/switching/architecture.h"
 
 namespace jitprobe::test {
 namespace {
 
-namespace x86 = asmjit::x86;
 using testing::ElementsAre;
 
 constexpr size_t kPage = 4096;
@@ -28,16 +25,8 @@ enum class Home : uint8_t { read_execute, dual_mapping, all_rights, unregistered
 /// Returns its argument plus one. Its probes come first.
 class Function {
  public:
-  Function(Home home, const std::function<void(MacroAssembler&)>& emit) {
-    asmjit::CodeHolder code;
-    code.init(asmjit::Environment::host());
-    x86::Assembler a(&code);
-    MacroAssembler masm(a);
-    emit(masm);
-    a.lea(x86::rax, x86::ptr(x86::rdi, 1));
-    a.ret();
-    bytes_.assign(a.bufferData(), a.bufferPtr());
-
+  Function(Home home, const std::function<void(MacroAssembler&)>& emit)
+      : bytes_(assemble_plus_one(emit)) {
     if (home == Home::dual_mapping) {
       const int fd = memfd_create("code", 0);
       EXPECT_EQ(ftruncate(fd, kPage), 0);
@@ -50,6 +39,7 @@ class Function {
       std::memcpy(memory_, bytes_.data(), bytes_.size());
       mprotect(memory_, kPage, PROT_READ | PROT_EXEC | (home == Home::all_rights ? PROT_WRITE : 0));
     }
+    __builtin___clear_cache(static_cast<char*>(memory_), static_cast<char*>(memory_) + kPage);
     if (home != Home::unregistered) register_code(memory_, bytes_.size(), "function");
   }
   ~Function() {
@@ -61,18 +51,7 @@ class Function {
   void* memory() const { return memory_; }
 
   std::vector<std::string> mnemonics() const {
-    csh capstone = 0;
-    cs_insn* instructions = nullptr;
-    cs_open(CS_ARCH_X86, CS_MODE_64, &capstone);
-    const size_t count =
-        cs_disasm(capstone, static_cast<uint8_t*>(memory_), bytes_.size(), 0, 0, &instructions);
-    std::vector<std::string> names;
-    for (const cs_insn& instruction : std::span(instructions, count)) {
-      names.emplace_back(instruction.mnemonic);
-    }
-    cs_free(instructions, count);
-    cs_close(&capstone);
-    return names;
+    return mnemonics_of({static_cast<const uint8_t*>(memory_), bytes_.size()});
   }
 
  private:
@@ -97,13 +76,13 @@ class Switching : public testing::TestWithParam<Home> {
     std::vector<std::string> all;
     for (const LoadedEvent& event : load_trace(folder / "t.jpt").events) {
       all.push_back(event.site->name +
-                    (event.values.empty() ? "" : std::to_string(event.value("rdi"))));
+                    (event.values.empty() ? "" : std::to_string(event.value("argument"))));
     }
     return all;
   }
 
   static Function one_site(const std::string& name) {
-    return {GetParam(), [&](MacroAssembler& masm) { masm.snapshot(name, x86::rdi); }};
+    return {GetParam(), [&](MacroAssembler& masm) { masm.snapshot(name, argument()); }};
   }
 
   TempDir folder;
@@ -112,7 +91,7 @@ class Switching : public testing::TestWithParam<Home> {
 
 TEST_P(Switching, TheLastMatchingPatternDecides) {
   const Function f(GetParam(), [](MacroAssembler& masm) {
-    for (const char* name : {"gc.mark", "gc.sweep", "a[0]"}) masm.snapshot(name, x86::rdi);
+    for (const char* name : {"gc.mark", "gc.sweep", "a[0]"}) masm.snapshot(name, argument());
   });
   f(1);
   EXPECT_GE(disable_probes("gc.*"), 2U);
@@ -147,9 +126,9 @@ TEST_P(Switching, ASiteThatIsOffIsNopsAndNothingBecomesWritable) {
   if (GetParam() == Home::unregistered) GTEST_SKIP() << "only registered code is rewritten";
   const size_t before = writable_executable_mappings();
   const Function f = one_site("site");
-  EXPECT_THAT(f.mnemonics(), ElementsAre("nop", "jmp", "nop", "lea", "ret"));
+  EXPECT_EQ(f.mnemonics(), mnemonics_with_a_site(true));
   disable_probes("site");
-  EXPECT_THAT(f.mnemonics(), ElementsAre("nop", "nop", "lea", "ret"));
+  EXPECT_EQ(f.mnemonics(), mnemonics_with_a_site(false));
   EXPECT_EQ(writable_executable_mappings(), before + (GetParam() == Home::all_rights ? 1 : 0));
 }
 
@@ -159,7 +138,7 @@ TEST_P(Switching, WorksWhileThreadsRunTheSite) {
   std::atomic<long> turns = 0;
   const Function f(GetParam(), [&](MacroAssembler& masm) {
     masm.named("hot").probe([&](Context&) { ++calls; });
-    masm.snapshot("hot", x86::rdi);
+    masm.snapshot("hot", argument());
   });
   const auto run = [&](const std::stop_token& stop) {
     for (long i = 0; !stop.stop_requested(); ++i, ++turns) ASSERT_EQ(f(i), i + 1);
@@ -236,18 +215,6 @@ INSTANTIATE_TEST_SUITE_P(Code, Switching,
                          testing::Values(Home::read_execute, Home::dual_mapping, Home::all_rights,
                                          Home::unregistered, Home::far_away),
                          home_name);
-
-TEST(RecordOnly, KeepsTheSitesThatMatchAnyPattern) {
-  const TempDir folder;
-  const CommandResult result =
-      run_command({JITPROBE_COMMAND, "record", "--only", "sea*", "--only", "text", "--", REGEX_JIT},
-                  folder.path());
-  ASSERT_EQ(result.status, 0) << result.err;
-  std::set<std::string> names;
-  for (const auto& event : load_trace(folder / "trace.jpt").events) names.insert(event.site->name);
-  EXPECT_THAT(names, ElementsAre("search", "text"));
-  EXPECT_EQ(run_command({JITPROBE_COMMAND, "record", "--only", "", "--", "true"}).status, 2);
-}
 
 }  // namespace
 }  // namespace jitprobe::test

@@ -1,0 +1,62 @@
+// Times mean nothing in an emulator, so the fast path is held to a number of instructions.
+#include <csignal>
+
+#include "tests/jit/adapter_test.h"
+#include "tests/runtime/architecture.h"
+
+namespace jitprobe::test {
+namespace {
+
+namespace a64 = asmjit::a64;
+
+uint64_t site_start;
+uint64_t site_end;
+int executed;
+
+void count_step(int /*signal*/, siginfo_t* /*info*/, void* context) {
+  auto& interrupted = *static_cast<ucontext_t*>(context);
+  const uint64_t pc = interrupted.uc_mcontext.pc;
+  if (pc == site_end) {
+    architecture::stop_stepping(interrupted);
+  } else if (pc == site_start || executed > 0) {
+    ++executed;
+  }
+}
+
+/// From the start of a direct site to its end, at a hit that is not the thread's first.
+int instructions_of(const Emit& emit) {
+  TestJit<a64::Assembler> jit;
+  emit(jit.masm);
+  const size_t size = jit.a.offset();
+  jit.a.ret(a64::x30);
+  auto* function = reinterpret_cast<void (*)(long, long)>(jit.finish(Form::direct));
+  site_start = reinterpret_cast<uintptr_t>(function);
+  site_end = site_start + size;
+  executed = 0;
+
+  struct sigaction action{};
+  action.sa_sigaction = count_step;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(SIGTRAP, &action, nullptr);
+  const LoadedTrace trace = record([&] {
+    function(1, 2);
+    architecture::start_stepping();
+    function(3, 4);
+  });
+  std::signal(SIGTRAP, SIG_DFL);
+  EXPECT_EQ(trace.events.at(1).text(), "x0:<0x3 3> x1:<0x4 4>");
+  release(jit.runtime, function);
+  return executed;
+}
+
+TEST(InstructionCount, ASnapshotOfTwoRegistersExecutesAtMost32) {
+  if (std::getenv("JITPROBE_CLOCK") != nullptr) GTEST_SKIP() << "it is for the virtual counter";
+  const int count =
+      instructions_of([](MacroAssembler& masm) { masm.snapshot("two", a64::x0, a64::x1); });
+  RecordProperty("instructions", count);
+  EXPECT_GT(count, 0);
+  EXPECT_LE(count, 32);
+}
+
+}  // namespace
+}  // namespace jitprobe::test
