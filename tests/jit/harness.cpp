@@ -79,7 +79,11 @@ std::string differences(const MachineState& expected, const MachineState& actual
   compare("floating-point control", 0, expected.fp_control, actual.fp_control);
   compare("exit", 0, expected.exit, actual.exit);
   compare("errno", 0, expected.error_number, actual.error_number);
-  if (expected.stack != actual.stack) found += "the stack or its red zone; ";
+  const int unused = kStackWindow - machine().red_zone;
+  if (!std::equal(expected.stack.begin() + unused, expected.stack.end(),
+                  actual.stack.begin() + unused)) {
+    found += "the stack or its red zone; ";
+  }
   if (!same_other_state(expected, actual)) found += "the architecture's other state; ";
   return found;
 }

@@ -15,7 +15,7 @@ namespace jitprobe::test {
 using Random = std::mt19937_64;
 using Bytes = std::vector<uint8_t>;
 
-/// So many bytes on each side of sp belong to the state. Those below are the red zone.
+/// So many bytes on each side of sp belong to the state. Of those below, only the red zone counts.
 inline constexpr int kStackWindow = 128;
 
 struct MachineState {
@@ -44,6 +44,7 @@ struct Machine {
   uint64_t flag_bits;  ///< those that a program sets and clears
   uint64_t fp_control_bits;
   uint64_t sp_alignment;  ///< the least that the hardware works with
+  int red_zone;           ///< how many bytes below sp a program may use
 };
 const Machine& machine();
 

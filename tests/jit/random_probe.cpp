@@ -104,7 +104,8 @@ class Generator {
   /// Sometimes moves it to the stack, as a compiler would.
   NamedRegister maybe_spilled(NamedRegister named) {
     if (below(8) > 0 || named.reg.bank == RegisterBank::general_high_byte) return named;
-    named.reg.spill = Spill{machine().sp, static_cast<int32_t>(around_zero(64))};
+    const auto offset = static_cast<int32_t>(around_zero(64));
+    named.reg.spill = Spill{machine().sp, offset < -machine().red_zone ? -offset : offset};
     named.name = named.reg.name = "spilled";
     return named;
   }
@@ -125,7 +126,8 @@ class Generator {
     const uint64_t form = below(size <= 64 ? 6 : 5);
     if (form == 5) {
       address.base = Register{.id = machine().sp};
-      address.offset = static_cast<int64_t>(below((2 * kStackWindow) - size)) - kStackWindow;
+      const int red_zone = machine().red_zone;
+      address.offset = static_cast<int64_t>(below(red_zone + kStackWindow - size)) - red_zone;
       return state_.sp() + address.offset;
     }
     const uint8_t width = form == 2 ? 4 : 8;

@@ -54,7 +54,8 @@ TEST_F(Adapter, VectorRegisters) {
 
 TEST_F(Adapter, NarrowVectorRegistersShowOnlyTheirOwnBytes) {
   set_lanes(7, {0.1F, -3.0F});
-  expect_print("s7:<0.1>h7:<52429>b7:<205>s7:<1036831949>", s7, h7, b7, Lanes<int>(s7));
+  expect_print("s7:<0.1>h7:<0xcccd -13107>b7:<0xcd -51>s7:<1036831949>", s7, h7, b7,
+               Lanes<int>(s7));
   expect_print("b7:<205>", Formatted(b7, [](uint64_t bits) { return std::to_string(bits); }));
 }
 

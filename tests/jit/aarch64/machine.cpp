@@ -137,7 +137,8 @@ const Machine& machine() {
                                     .mask_count = 0,
                                     .flag_bits = 0xf000'0000,
                                     .fp_control_bits = 0x07c0'0000,
-                                    .sp_alignment = 16};
+                                    .sp_alignment = 16,
+                                    .red_zone = 0};
   return kMachine;
 }
 

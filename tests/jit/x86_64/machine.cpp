@@ -114,7 +114,8 @@ const Machine& machine() {
                    .mask_count = static_cast<uint8_t>(avx512 ? 8 : 0),
                    .flag_bits = 0xcd5,
                    .fp_control_bits = 0xffff,
-                   .sp_alignment = 1};
+                   .sp_alignment = 1,
+                   .red_zone = 128};
   }();
   return found;
 }

@@ -43,8 +43,7 @@ std::vector<std::string> mnemonics_of(std::span<const uint8_t> code) {
 }
 
 std::vector<std::string> mnemonics_with_a_site(bool on) {
-  if (on) return {"b", "add", "ret"};
-  return {"nop", "add", "ret"};
+  return {on ? "b" : "nop", "nop", "nop", "nop", "nop", "nop", "nop", "add", "ret"};
 }
 
 }  // namespace jitprobe::test
