@@ -56,8 +56,11 @@ Bytes make_stub(const Site& site, std::optional<uintptr_t> resume);
 /// Fits a direct stub to the address that it will have.
 void link_direct_stub(Bytes& stub, uintptr_t address, uintptr_t resume);
 
-Patch switch_site(uintptr_t site, bool on);
+Patch switch_site(uintptr_t site, uintptr_t stub, bool on);
 Patch switch_stub(uintptr_t stub, bool on);
+
+/// Returns once no thread can still run what the patches have replaced.
+void publish_patches();
 
 /// If the fault is a probe's read of the program's memory, makes the probe go on, and returns true.
 bool recover_from_fault(ucontext_t& context, bool (*is_in_stub)(uintptr_t pc)) noexcept;

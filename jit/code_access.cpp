@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <vector>
 
@@ -20,7 +21,7 @@ bool write_through_view(uintptr_t address, std::span<const uint8_t> bytes) {
   void* view = mremap(reinterpret_cast<void*>(address - in_page), 0, size, MREMAP_MAYMOVE);
   if (view == MAP_FAILED) return false;
   const bool writable = mprotect(view, size, PROT_READ | PROT_WRITE) == 0;
-  if (writable) std::memcpy(static_cast<uint8_t*>(view) + in_page, bytes.data(), bytes.size());
+  if (writable) store_code(static_cast<uint8_t*>(view) + in_page, bytes);
   munmap(view, size);
   return writable;
 }
@@ -46,9 +47,20 @@ bool CodeAccess::write(uintptr_t address, std::span<const uint8_t> bytes) const 
   const bool written = pwrite(memory_, bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
                            std::ssize(bytes) ||
                        write_through_view(address, bytes);
+  if (!written) return false;
   __builtin___clear_cache(reinterpret_cast<char*>(address),
                           reinterpret_cast<char*>(address + bytes.size()));
-  return written;
+  return true;
+}
+
+void store_code(void* to, std::span<const uint8_t> bytes) {
+  uint32_t word = 0;
+  if (bytes.size() != sizeof word || reinterpret_cast<uintptr_t>(to) % sizeof word != 0) {
+    std::memcpy(to, bytes.data(), bytes.size());
+    return;
+  }
+  std::memcpy(&word, bytes.data(), sizeof word);
+  std::atomic_ref(*static_cast<uint32_t*>(to)).store(word, std::memory_order_relaxed);
 }
 
 bool is_shared_memory(uintptr_t address) {

@@ -26,6 +26,10 @@ class CodeAccess {
   int memory_;
 };
 
+/// Copies to writable memory. An aligned 4-byte instruction takes one store, so no thread runs
+/// half.
+void store_code(void* to, std::span<const uint8_t> bytes);
+
 /// Whether a forked process sees writes to this address. True if that can't be found out.
 bool is_shared_memory(uintptr_t address);
 

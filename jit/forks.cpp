@@ -19,6 +19,6 @@ uint64_t fork_epoch() {
   return epoch;
 }
 
-void note_fork_in_parent() { ++epoch; }
+void note_fork() { ++epoch; }
 
 }  // namespace jitprobe

@@ -9,7 +9,7 @@ namespace jitprobe {
 /// Changes at each fork, in the parent and in the child.
 uint64_t fork_epoch();
 
-/// For the parent's pthread_atfork handler. The child finds out by itself.
-void note_fork_in_parent();
+/// For pthread_atfork handlers. Where none runs, the child finds out by itself.
+void note_fork();
 
 }  // namespace jitprobe

@@ -65,7 +65,7 @@ void Placement::follow_site(const CodeAccess& code) {
   }
   if (!is_intact(code)) return;
   if (!on && fork_epoch_ != fork_epoch() && is_shared_memory(address_)) return;
-  const backend::Patch patch = backend::switch_site(address_, on);
+  const backend::Patch patch = backend::switch_site(address_, direct_stub_->address(), on);
   if (code.write(patch.address, patch.bytes)) is_nop_ = !on;
 }
 

@@ -95,6 +95,7 @@ class Registry {
     for (auto& [address, placement] : placements_) {
       if (SwitchRules::matches(text, placement.site().site())) placement.follow_site(access);
     }
+    backend::publish_patches();
     return matched;
   }
 
@@ -181,12 +182,11 @@ Registry& registry() {
   static Registry* const instance = [] {
     recorder::clock();  // Its lock is taken second, so its fork handlers must be installed first.
     auto* made = new Registry;
-    pthread_atfork([] { registry().mutex.lock(); },
-                   [] {
-                     note_fork_in_parent();
-                     registry().mutex.unlock();
-                   },
-                   [] { registry().mutex.unlock(); });
+    const auto after_fork = [] {
+      note_fork();
+      registry().mutex.unlock();
+    };
+    pthread_atfork([] { registry().mutex.lock(); }, after_fork, after_fork);
     return made;
   }();
   return *instance;

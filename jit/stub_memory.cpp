@@ -13,6 +13,7 @@
 #include <cstring>
 #include <utility>
 
+#include "jit/code_access.h"
 #include "jit/forks.h"
 
 namespace jitprobe {
@@ -125,6 +126,7 @@ void make_private(StubBlock& block) {
   void* copy = map_executable(0);
   std::byte* writable = writable_view(copy);
   std::memcpy(writable, block.writable, block.used);
+  __builtin___clear_cache(static_cast<char*>(copy), static_cast<char*>(copy) + block.used);
   if (mremap(copy, kBlockSize, kBlockSize, MREMAP_MAYMOVE | MREMAP_FIXED,
              reinterpret_cast<void*>(block.start.load())) == MAP_FAILED) {
     throw Exception(fmt::format("can't copy probes after a fork: {}", std::strerror(errno)));
@@ -169,7 +171,7 @@ StubMemory::~StubMemory() {
 
 void StubMemory::write(uintptr_t address, std::span<const uint8_t> bytes) {
   make_private(*block_);
-  std::memcpy(block_->writable + (address - block_->start), bytes.data(), bytes.size());
+  store_code(block_->writable + (address - block_->start), bytes);
   __builtin___clear_cache(reinterpret_cast<char*>(address),
                           reinterpret_cast<char*>(address + bytes.size()));
 }

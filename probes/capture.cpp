@@ -85,7 +85,8 @@ void* saved_register(const Register& reg, Context& context, size_t size) {
       return reinterpret_cast<std::byte*>(&context.gpr(reg.id)) + 1;
     case RegisterBank::vector: return context.vector(reg.id, size).data();
     case RegisterBank::mask: return &context.mask(reg.id);
-    case RegisterBank::flags: return &context.flags();
+    // Each architecture saves this bank as consecutive words.
+    case RegisterBank::flags: return &context.flags() + reg.id;
     case RegisterBank::pc: break;
   }
   return &context.pc();

@@ -21,8 +21,10 @@ bool is_general(const Register& reg) {
 }
 
 FieldKind kind_of_value(const Register& reg) {
-  if (reg.bank == RegisterBank::flags) return FieldKind::bits;
+  if (reg.bank == RegisterBank::flags && reg.id == 0) return FieldKind::bits;
   if (reg.bank != RegisterBank::vector) return FieldKind::integer;
+  if (reg.size < 4) return FieldKind::integer;
+  if (reg.size == 4) return FieldKind::lanes;  // one float
   return reg.size <= 16 ? FieldKind::real : FieldKind::vector;
 }
 
@@ -149,6 +151,7 @@ class Layout {
   Field field_of_value(const Register& reg) const {
     Field field{.kind = kind_of_value(reg), .text = name_of(reg), .size = reg.size};
     if (field.kind == FieldKind::real) field.size = 8;
+    if (field.kind == FieldKind::lanes) field.type = ValueType::f32;
     if (field.kind == FieldKind::bits) field.bit_names = model_.flag_names;
     return field;
   }

@@ -217,6 +217,15 @@ void clear_lanes() noexcept {
   }
 }
 
+void wipe_lanes() noexcept {
+  for (Lane* lane = first_lane(); lane != nullptr;) {
+    Lane* next = lane->next;
+    system_call(SYS_madvise, lane, sizeof *lane, MADV_DONTNEED);
+    lane = next;
+  }
+  lane_pool = nullptr;
+}
+
 Lane* first_lane() noexcept {
   const LanePool* lanes = lane_pool;
   return lanes == nullptr ? nullptr : lanes->first.load();

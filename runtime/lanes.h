@@ -61,6 +61,9 @@ Lane* lane_for_callback() noexcept;
 /// Takes all chunks away from all lanes. Call it after clearing active_recording.
 void clear_lanes() noexcept;
 
+/// Leaves the child of a fork without lanes, where the kernel has not.
+void wipe_lanes() noexcept;
+
 /// The head of the list of this process's lanes.
 Lane* first_lane() noexcept;
 

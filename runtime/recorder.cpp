@@ -104,7 +104,24 @@ struct Recorder {
     return quiet;
   }
 
+  void begin_fork() {
+    mutex.lock();
+    if (is_unwiped != nullptr) *is_unwiped = true;
+  }
+
+  /// QEMU's user mode accepts MADV_WIPEONFORK, and ignores it.
+  void end_fork_in_child() {
+    if (is_unwiped != nullptr && *is_unwiped) {
+      wipe_lanes();
+      for (Recording* recording : {from_environment, of_session}) {
+        if (recording != nullptr) recording->wipe();
+      }
+    }
+    mutex.unlock();
+  }
+
   std::mutex mutex;
+  bool* is_unwiped = map_fork_local<bool>();
   format::Clock clock;
   std::map<uint32_t, std::string> definitions;
   /// Stays open through a session, and goes on being given the definitions.
@@ -115,9 +132,9 @@ struct Recorder {
 /// Never destroyed: threads may run probes while the process exits.
 Recorder& instance() {
   static Recorder* const recorder = [] {
-    const auto unlock = [] { instance().mutex.unlock(); };
     auto* made = new Recorder;
-    pthread_atfork([] { instance().mutex.lock(); }, unlock, unlock);
+    pthread_atfork([] { instance().begin_fork(); }, [] { instance().mutex.unlock(); },
+                   [] { instance().end_fork_in_child(); });
     return made;
   }();
   return *recorder;

@@ -33,6 +33,9 @@ class Recording {
   /// definitions whose ids were given out until then.
   format::ProcessIdentity identity() noexcept;
 
+  /// Makes the child of a fork join anew, where the kernel has not.
+  void wipe() noexcept;
+
   void count_dropped_event() const noexcept;
 
   /// Where the process's stream of definitions goes on. Its writer has to hold a lock.

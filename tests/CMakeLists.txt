@@ -31,6 +31,7 @@ endfunction()
 if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
   # The rest only serves the tests, and optimising it would be most of the build's time.
   target_compile_options(jitprobe PRIVATE -O2 -g1)
+  target_sources(jitprobe PRIVATE support/emulated_cache.cpp)
 endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)

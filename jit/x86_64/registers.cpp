@@ -65,7 +65,7 @@ std::string checked_name(const Register& reg) {
       return fmt::format("k{}", id);
     case RegisterBank::flags:
     case RegisterBank::pc:
-      if (reg.size == 8) return reg.bank == RegisterBank::pc ? "pc" : "flags";
+      if (id == 0 && reg.size == 8) return reg.bank == RegisterBank::pc ? "pc" : "flags";
       break;
   }
   refuse(

@@ -76,12 +76,15 @@ void link_direct_stub(Bytes& stub, uintptr_t address, uintptr_t resume) {
   aim_jump(stub, end, address, resume);
 }
 
-Patch switch_site(uintptr_t site, bool on) {
+Patch switch_site(uintptr_t site, uintptr_t /*stub*/, bool on) {
   return {site + kDirectSwitch + kSwitchByte, {on ? kSwitchJumps : kSwitchFallsThrough}};
 }
 
 Patch switch_stub(uintptr_t stub, bool on) {
   return {stub + kStubEntry + kSwitchByte, {on ? kSwitchFallsThrough : kSwitchJumps}};
 }
+
+// A store reaches the instruction fetch of every core by itself.
+void publish_patches() {}
 
 }  // namespace jitprobe::backend

@@ -1,0 +1,48 @@
+// The state that trampolines.S saves for a callback.
+#pragma once
+
+#include <jitprobe/context.h>
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/lanes.h"
+
+namespace jitprobe {
+namespace aarch64 {
+
+inline constexpr uint32_t kSp = 31;
+inline constexpr uint32_t kVectorCount = 32;
+inline constexpr uint32_t kNeonSize = 16;
+
+/// The room for z0 to z31, p0 to p15 and ffr, which are stored in that order.
+constexpr size_t sve_state_size(size_t vector_size) {
+  return (kVectorCount * vector_size) + (17 * vector_size / 8);
+}
+
+inline constexpr size_t kLargestSveState = sve_state_size(256);
+
+/// The ids of RegisterBank::flags.
+enum FlagsId : uint8_t { kNzcv, kFpcr, kFpsr };
+
+}  // namespace aarch64
+
+struct Context::State {
+  std::array<uint64_t, 32> gprs;  ///< the last is sp
+  uint64_t pc;
+  uint64_t nzcv;
+  alignas(8) uint32_t fpcr;
+  alignas(8) uint32_t fpsr;
+  uint64_t vector_size;  ///< the thread's SVE vector length in bytes, or 16 without SVE
+  Lane* lane;
+  alignas(16) std::array<std::byte, aarch64::kLargestSveState> vectors;
+};
+
+namespace aarch64 {
+
+/// Releases the lane, and goes on in the program with exactly this state.
+[[noreturn]] void resume_by_sigreturn(const Context::State& state) noexcept;
+
+}  // namespace aarch64
+}  // namespace jitprobe

@@ -1,0 +1,258 @@
+// The code that all stubs share. None of it changes a register or a flag that it does not name.
+#include <asm/unistd.h>
+
+#include "jit/aarch64/layout.h"
+
+        .arch_extension sve
+
+.macro  label name
+        .globl  \name
+        .hidden \name
+\name:
+.endm
+
+.macro  function name
+        .p2align 4
+        .type   \name, %function
+        label   \name
+        hint    34                              // bti c
+.endm
+
+#define GPR(id) (STATE_GPRS + 8 * id)
+#define LOW_IDS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
+#define HIGH_IDS 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+
+// Stores or loads each pair of general registers, at its place in an array of them all.
+.macro  move_pairs move, base, first, second, rest:vararg
+        \move   x\first, x\second, [\base, 8 * \first]
+        .ifnb   \rest
+        move_pairs \move, \base, \rest
+        .endif
+.endm
+
+.macro  move_neon move
+        .irp    id, LOW_IDS, HIGH_IDS
+        \move   q\id, [x1, 16 * \id]
+        .endr
+.endm
+
+// Changes x2.
+.macro  branch_without_sve target
+        adrp    x2, jitprobe_has_sve
+        ldrb    w2, [x2, :lo12:jitprobe_has_sve]
+        cbz     w2, \target
+.endm
+
+        .bss
+label jitprobe_has_sve
+        .zero   1
+
+        .text
+
+// Stores z0 to z31, p0 to p15 and ffr at x1. Changes x1 and p0.
+.Lsave_sve:
+        .irp    id, LOW_IDS, HIGH_IDS
+        str     z\id, [x1, \id, mul vl]
+        .endr
+        addvl   x1, x1, 16
+        addvl   x1, x1, 16
+        .irp    id, LOW_IDS
+        str     p\id, [x1, \id, mul vl]
+        .endr
+        rdffr   p0.b
+        str     p0, [x1, 16, mul vl]
+        ret
+
+// The inverse. Changes x1.
+.Lrestore_sve:
+        .irp    id, LOW_IDS, HIGH_IDS
+        ldr     z\id, [x1, \id, mul vl]
+        .endr
+        addvl   x1, x1, 16
+        addvl   x1, x1, 16
+        ldr     p0, [x1, 16, mul vl]
+        wrffr   p0.b
+        .irp    id, LOW_IDS
+        ldr     p\id, [x1, \id, mul vl]
+        .endr
+        ret
+
+// Calls the hit-safe function in x15 with the argument in w13. The result is in x15.
+// Such a function uses no vector register, but any system call clears what SVE adds to them.
+function jitprobe_call_hit_safe
+        sub     sp, sp, 8 * 22
+        move_pairs stp, sp, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19
+        mrs     x0, nzcv
+        stp     x0, x30, [sp, 8 * 20]
+        mov     x19, sp
+        branch_without_sve 1f
+        addvl   sp, sp, -32
+        addvl   sp, sp, -3
+        mov     x1, sp
+        bl      .Lsave_sve
+1:      mov     w0, w13
+        blr     x15
+        str     x0, [x19, 8 * 15]
+        branch_without_sve 1f
+        mov     x1, sp
+        bl      .Lrestore_sve
+1:      mov     sp, x19
+        ldp     x0, x30, [sp, 8 * 20]
+        msr     nzcv, x0
+        move_pairs ldp, sp, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19
+        add     sp, sp, 8 * 22
+        ret
+        .size   jitprobe_call_hit_safe, . - jitprobe_call_hit_safe
+
+// Both fill the bytes behind the MemoryHeader at x14, whose `readable` comes in as the size wanted
+// and goes out as the size copied. They change x10, x11 and x15. A fault at a label ..._read goes
+// on at ..._failed.
+function jitprobe_copy_string
+        mov     x11, 0                          // the byte to stop after
+        b       .Lcopy
+function jitprobe_copy_memory
+        mov     x11, -1                         // no byte has this value
+.Lcopy:
+        stp     x0, x1, [sp, -16]!
+        ldp     x10, x0, [x14]                  // x0: how many bytes are left
+        add     x1, x14, 16
+        cbz     x11, .Lcopy_bytes
+1:      lsr     x15, x0, 3
+        cbz     x15, .Lcopy_bytes
+label jitprobe_copy_word_read
+        ldr     x15, [x10]
+        str     x15, [x1], 8
+        add     x10, x10, 8
+        sub     x0, x0, 8
+        b       1b
+label jitprobe_copy_word_failed
+.Lcopy_bytes:
+        cbz     x0, .Lcopied
+label jitprobe_copy_byte_read
+        ldrb    w15, [x10]
+        strb    w15, [x1], 1
+        add     x10, x10, 1
+        sub     x0, x0, 1
+        eor     x15, x15, x11
+        cbnz    x15, .Lcopy_bytes
+label jitprobe_copy_byte_failed
+.Lcopied:
+        ldr     x15, [x14, 8]
+        sub     x15, x15, x0
+        str     x15, [x14, 8]
+        ldp     x0, x1, [sp], 16
+        ret
+        .size   jitprobe_copy_memory, . - jitprobe_copy_memory
+
+// Tells an unwinder that a register is at sp + offset.
+.macro  cfi_at_sp id, offset
+        .cfi_escape 0x10, \id, 3, 0x8f, (0x80 | (\offset & 0x7f)), (\offset >> 7)
+.endm
+
+// Saves all state on the lane's stack, calls jitprobe_run_callback there, and loads the state.
+// In: x12 is a busy lane, x13 the Site, x14 the probe's pc. The frame may lack x10 and x11.
+// Out: the frame is built anew below the final sp, and x12 is the lane. If the callback has changed
+// pc, it does not return: see sigreturn.cpp.
+function jitprobe_enter_callback
+        .cfi_startproc
+        .cfi_signal_frame                       // lets debuggers follow the change of stack
+        .cfi_undefined x30
+        mov     w15, 1
+        str     w15, [x12, LANE_IN_CALLBACK]
+        ldr     x15, [x12, LANE_STACK_TOP]
+        sub     x15, x15, STATE_SIZE & ~0xfff
+        sub     x15, x15, STATE_SIZE & 0xfff
+
+        // Save the general registers.
+        move_pairs stp, x15, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+        move_pairs stp, x15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+        ldp     x0, x1, [sp, FRAME_X12]
+        stp     x0, x1, [x15, GPR(12)]
+        ldp     x0, x1, [sp, FRAME_X14]
+        stp     x0, x1, [x15, GPR(14)]
+        ldr     x0, [sp, FRAME_X30]
+        add     x1, sp, FRAME_TO_PROGRAM_SP
+        stp     x0, x1, [x15, GPR(30)]
+        mrs     x0, nzcv
+        stp     x14, x0, [x15, STATE_PC]
+        str     x12, [x15, STATE_LANE]
+        mov     x19, x30                        // x19: the way back to the stub
+        ldr     x20, [sp, FRAME_RETURN]         // x20: and from there to a portable site
+        mov     sp, x15
+
+        // From here an unwinder finds the program's registers in the state.
+        .cfi_escape 0x0f, 4, 0x8f, GPR(31), 0x01, 0x06          // cfa = [sp + GPR(31)]
+        cfi_at_sp 30, STATE_PC
+        .irp    id, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+        cfi_at_sp \id, (8*\id)
+        .endr
+
+        // Save the floating-point environment, and give C++ the default one.
+        mrs     x0, fpcr
+        mrs     x1, fpsr
+        stp     x0, x1, [sp, STATE_FPCR]
+        cbz     x0, 1f
+        msr     fpcr, xzr
+
+        // Save the vectors.
+1:      add     x1, sp, STATE_VECTORS
+        branch_without_sve 1f
+        bl      .Lsave_sve
+        rdvl    x0, 1
+        b       2f
+1:      move_neon str
+        mov     x0, 16
+2:      str     x0, [sp, STATE_VECTOR_SIZE]
+
+        mov     x0, x13
+        mov     x1, sp
+        bl      jitprobe_run_callback
+
+        add     x1, sp, STATE_VECTORS
+        branch_without_sve 1f
+        bl      .Lrestore_sve
+        b       2f
+1:      move_neon ldr
+
+        // Writing FPCR is slow, and seldom needed.
+2:      ldp     x0, x1, [sp, STATE_FPCR]
+        msr     fpsr, x1
+        mrs     x1, fpcr
+        cmp     x0, x1
+        b.eq    1f
+        msr     fpcr, x0
+
+        // Build the frame below the final sp, at x15.
+1:      ldp     x0, x15, [sp, GPR(30)]
+        sub     x15, x15, FRAME_TO_PROGRAM_SP
+        str     x0, [x15, FRAME_X30]
+        str     x20, [x15, FRAME_RETURN]
+        ldp     x0, x1, [sp, GPR(10)]
+        stp     x0, x1, [x15, FRAME_X10]
+        ldp     x0, x1, [sp, GPR(12)]
+        stp     x0, x1, [x15, FRAME_X12]
+        ldp     x0, x1, [sp, GPR(14)]
+        stp     x0, x1, [x15, FRAME_X14]
+
+        ldr     x0, [sp, STATE_NZCV]
+        msr     nzcv, x0
+        mov     x30, x19
+        move_pairs ldp, sp, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
+        move_pairs ldp, sp, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
+        ldr     x12, [sp, STATE_LANE]
+        mov     sp, x15
+        .cfi_def_cfa sp, FRAME_TO_PROGRAM_SP
+        .cfi_undefined x30
+        str     wzr, [x12, LANE_IN_CALLBACK]
+        ret
+        .cfi_endproc
+        .size   jitprobe_enter_callback, . - jitprobe_enter_callback
+
+// Has the kernel load all state from the signal frame at x0.
+function jitprobe_sigreturn
+        mov     sp, x0
+        mov     x8, __NR_rt_sigreturn
+        svc     0
+        .size   jitprobe_sigreturn, . - jitprobe_sigreturn
+
+        .section .note.GNU-stack, "", %progbits
