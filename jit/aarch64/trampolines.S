@@ -4,6 +4,7 @@
 #include "jit/aarch64/layout.h"
 
         .arch_extension sve
+        .arch_extension lse                     // only where there is SVE, which implies it
 
 .macro  label name
         .globl  \name
@@ -19,6 +20,8 @@
 .endm
 
 #define GPR(id) (STATE_GPRS + 8 * id)
+#define SVE_AREA_SIZE (STATE_SIZE - STATE_VECTORS)
+#define CALLER_SAVED_IDS LOW_IDS, 16, 17, 18
 #define LOW_IDS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #define HIGH_IDS 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
 
@@ -36,6 +39,11 @@
         .endr
 .endm
 
+.macro  address_of target, name
+        adrp    \target, \name
+        add     \target, \target, :lo12:\name
+.endm
+
 // Changes x2.
 .macro  branch_without_sve target
         adrp    x2, jitprobe_has_sve
@@ -44,6 +52,11 @@
 .endm
 
         .bss
+        .p2align 4
+.Lareas:
+        .zero   64 * SVE_AREA_SIZE
+.Lareas_taken:
+        .zero   8
 label jitprobe_has_sve
         .zero   1
 
@@ -78,29 +91,52 @@ label jitprobe_has_sve
         ret
 
 // Calls the hit-safe function in x15 with the argument in w13. The result is in x15.
-// Such a function uses no vector register, but any system call clears what SVE adds to them.
+// Such a function uses no vector register, but any system call clears what SVE adds to them. The
+// program's stack may be small, so that state goes there only if all areas are taken.
 function jitprobe_call_hit_safe
-        sub     sp, sp, 8 * 22
-        move_pairs stp, sp, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19
+        sub     sp, sp, 8 * 24
+        move_pairs stp, sp, CALLER_SAVED_IDS, 19, 20, 21
         mrs     x0, nzcv
-        stp     x0, x30, [sp, 8 * 20]
+        stp     x0, x30, [sp, 8 * 22]
         mov     x19, sp
-        branch_without_sve 1f
-        addvl   sp, sp, -32
+        branch_without_sve .Lcall
+
+        // Take an area: x20 is its address, and x21 its bit.
+        address_of x3, .Lareas_taken
+1:      ldr     x4, [x3]
+        mvn     x21, x4
+        cbz     x21, 2f
+        clz     x5, x21
+        mov     x21, 1 << 63
+        lsr     x21, x21, x5
+        ldseta  x21, x4, [x3]
+        tst     x4, x21
+        b.ne    1b
+        address_of x20, .Lareas
+        mov     x4, SVE_AREA_SIZE
+        madd    x20, x4, x5, x20
+        b       3f
+2:      addvl   sp, sp, -32
         addvl   sp, sp, -3
-        mov     x1, sp
+        mov     x20, sp
+3:      mov     x1, x20
         bl      .Lsave_sve
-1:      mov     w0, w13
+
+.Lcall:
+        mov     w0, w13
         blr     x15
         str     x0, [x19, 8 * 15]
+
         branch_without_sve 1f
-        mov     x1, sp
+        mov     x1, x20
         bl      .Lrestore_sve
+        address_of x3, .Lareas_taken
+        stclrl  x21, [x3]
 1:      mov     sp, x19
-        ldp     x0, x30, [sp, 8 * 20]
+        ldp     x0, x30, [sp, 8 * 22]
         msr     nzcv, x0
-        move_pairs ldp, sp, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19
-        add     sp, sp, 8 * 22
+        move_pairs ldp, sp, CALLER_SAVED_IDS, 19, 20, 21
+        add     sp, sp, 8 * 24
         ret
         .size   jitprobe_call_hit_safe, . - jitprobe_call_hit_safe
 

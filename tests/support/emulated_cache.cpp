@@ -1,23 +1,20 @@
 // Cache maintenance for QEMU 7.2, linked into the library in place of the compiler's.
 //
 // QEMU ignores the instructions that do it. It keeps its translation of code that was written
-// through another mapping, until that code's page is given a protection. So this gives each page
-// the one that it has. A write that lacks its maintenance still goes unseen, as on a processor.
+// through another mapping, until that code's page is written to or given a protection. So this does
+// either. A write that lacks its maintenance still goes unseen, as it may on a processor.
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
-#include <fstream>
-#include <string>
-
-#include "jit/stub_memory.h"
 
 namespace {
 
-void protect(uintptr_t begin, uintptr_t end, int protection) {
-  const uintptr_t page = begin - (begin % getpagesize());
-  mprotect(reinterpret_cast<void*>(page), end - page, protection);
+/// Finds out by having the kernel copy a byte onto itself.
+bool is_writable(int memory, uintptr_t address) {
+  return pread(memory, reinterpret_cast<void*>(address), 1, static_cast<off_t>(address)) == 1;
 }
 
 }  // namespace
@@ -25,18 +22,13 @@ void protect(uintptr_t begin, uintptr_t end, int protection) {
 // NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): the compiler's name
 extern "C" void __clear_cache(void* first, void* last) {
   const auto begin = reinterpret_cast<uintptr_t>(first);
-  const auto end = reinterpret_cast<uintptr_t>(last);
-  if (jitprobe::is_stub_memory(begin)) {
-    protect(begin, end, PROT_READ | PROT_EXEC);
-    return;
+  const auto page_size = static_cast<uintptr_t>(getpagesize());
+  const int memory = open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+  for (uintptr_t page = begin - (begin % page_size); page < reinterpret_cast<uintptr_t>(last);
+       page += page_size) {
+    if (!is_writable(memory, std::max(page, begin))) {
+      mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_EXEC);
+    }
   }
-  std::ifstream maps("/proc/self/maps");
-  uintptr_t from = 0;
-  uintptr_t to = 0;
-  char dash = 0;
-  for (std::string rest; std::getline(maps >> std::hex >> from >> dash >> to >> std::ws, rest);) {
-    if (from >= end || to <= begin || rest[2] != 'x') continue;
-    protect(std::max(from, begin), std::min(to, end),
-            PROT_READ | PROT_EXEC | (rest[1] == 'w' ? PROT_WRITE : 0));
-  }
+  close(memory);
 }
