@@ -21,3 +21,4 @@ set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES ${JITPROBE_SYSROOT}/usr/include)
 # The older kind of run path also serves the libraries' own dependencies.
 set(CMAKE_EXE_LINKER_FLAGS_INIT
   "-L${sysroot_libraries} -Wl,-rpath,${sysroot_libraries},--disable-new-dtags")
+set(CMAKE_SHARED_LINKER_FLAGS_INIT ${CMAKE_EXE_LINKER_FLAGS_INIT})

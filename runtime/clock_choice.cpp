@@ -21,6 +21,7 @@ format::Clock choose_clock(bool counter_is_invariant, std::string_view clock_sou
 format::Clock choose_clock() {
   const char* forced = std::getenv("JITPROBE_CLOCK");
   if (forced != nullptr && std::string_view(forced) == "monotonic") return format::Clock::monotonic;
+  if (forced != nullptr && std::string_view(forced) == "counter") return format::Clock::counter;
   std::ifstream file("/sys/devices/system/clocksource/clocksource0/available_clocksource");
   std::string sources;
   std::getline(file, sources);

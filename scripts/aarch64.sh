@@ -30,6 +30,8 @@ cross_test() {
   labels=$(IFS='|' && echo "${cross_tests[*]}")
   for cpu in max,pauth-impdef=on neoverse-n1; do
     echo "dev: AArch64 tests on QEMU's $cpu" >&2
-    QEMU_CPU=$cpu run_tests build-aarch64 -L "^($labels|hit_safe|c_api)\$" -E OverFourGigabytes "$@"
+    # The emulator shows this machine's clock sources, and the virtual counter is not among them.
+    JITPROBE_CLOCK=counter QEMU_CPU=$cpu \
+      run_tests build-aarch64 -L "^($labels|hit_safe|c_api)\$" -E OverFourGigabytes "$@"
   done
 }

@@ -57,14 +57,14 @@ uint32_t& fp_status(Context& context) {
 
 std::span<std::byte> Context::vector(uint32_t id, size_t size) {
   if (id >= aarch64::kVectorCount || size > aarch64::kNeonSize) {
-    throw Exception(fmt::format("AArch64 has no vector register {} of {} bytes", id, size));
+    throw Exception(fmt::format("this CPU has no vector register {} of {} bytes", id, size));
   }
   return std::span(state_.vectors).subspan(id * state_.vector_size, size);
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is a member for x86-64
 uint64_t& Context::mask(uint32_t id) {
-  throw Exception(fmt::format("AArch64 has no mask register {}", id));
+  throw Exception(fmt::format("this CPU has no mask register {}", id));
 }
 
 /// Returns only if the stub can end the probe: at the same pc, and with a frame that it can

@@ -23,13 +23,15 @@ inline uint64_t read_counter() {
 inline bool counter_is_invariant() { return true; }
 
 [[gnu::always_inline]] inline long system_call(long number, const std::array<long, 6>& arguments) {
+  // No call may come between these variables and their use, and unoptimised, operator[] is one.
+  const auto [a, b, c, d, e, f] = arguments;
   register long call asm("x8") = number;
-  register long first asm("x0") = arguments[0];
-  register long second asm("x1") = arguments[1];
-  register long third asm("x2") = arguments[2];
-  register long fourth asm("x3") = arguments[3];
-  register long fifth asm("x4") = arguments[4];
-  register long sixth asm("x5") = arguments[5];
+  register long first asm("x0") = a;
+  register long second asm("x1") = b;
+  register long third asm("x2") = c;
+  register long fourth asm("x3") = d;
+  register long fifth asm("x4") = e;
+  register long sixth asm("x5") = f;
   asm volatile("svc 0"
                : "+r"(first)
                : "r"(call), "r"(second), "r"(third), "r"(fourth), "r"(fifth), "r"(sixth)

@@ -128,7 +128,7 @@ TEST_F(Adapter, RefusalsNameTheOperand) {
   EXPECT_EQ(refusal_to_print(xzr), "can't capture xzr: it is always zero");
   EXPECT_EQ(refusal_to_print(asmjit::Imm(5)), "can't capture 5: it is not a register");
   EXPECT_EQ(refusal_to_print(v1.s(2)),
-            "can't capture v1.4s[2]: it is one lane; give the whole register to Lanes<T>");
+            "can't capture v1.s[2]: it is one lane; give the whole register to Lanes<T>");
   EXPECT_EQ(refusal_to_print(Lanes<int>(x0)),
             "can't capture lanes of x0: it is not a vector register");
   EXPECT_EQ(refusal_to_read(ptr_pre(x1, 8)), "can't capture [x1, 8]!: it changes its base");

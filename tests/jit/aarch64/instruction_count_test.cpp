@@ -50,7 +50,10 @@ int instructions_of(const Emit& emit) {
 }
 
 TEST(InstructionCount, ASnapshotOfTwoRegistersExecutesAtMost32) {
-  if (std::getenv("JITPROBE_CLOCK") != nullptr) GTEST_SKIP() << "it is for the virtual counter";
+  const char* clock = std::getenv("JITPROBE_CLOCK");
+  if (clock != nullptr && std::string_view(clock) == "monotonic") {
+    GTEST_SKIP() << "the limit is for the virtual counter";
+  }
   const int count =
       instructions_of([](MacroAssembler& masm) { masm.snapshot("two", a64::x0, a64::x1); });
   RecordProperty("instructions", count);
