@@ -121,6 +121,13 @@ TEST_F(Hardship, ALimitOnAddressSpace) {
   uint64_t pages = 0;
   std::ifstream("/proc/self/statm") >> pages;
   if (pages * getpagesize() > 500 << 20) GTEST_SKIP() << "this process has mapped too much";
+  const pid_t tries_a_limit = in_child([] {
+    limit(RLIMIT_AS, 600 << 20);
+    rlimit in_force{};
+    getrlimit(RLIMIT_AS, &in_force);
+    _exit(in_force.rlim_cur == 600 << 20 ? 0 : 1);
+  });
+  if (wait_status(tries_a_limit) != 0) GTEST_SKIP() << "the limit is ignored, as by QEMU";
   EXPECT_EQ(wait_status(in_child(
                 [&] { expect_loss_is_counted(ENOMEM, [] { limit(RLIMIT_AS, 600 << 20); }); })),
             0);
