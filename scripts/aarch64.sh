@@ -9,6 +9,7 @@ unpack_sysroot() {
   local package libraries=lib/aarch64-linux-gnu
   architecture=arm64 private_apt deb bookworm "$1/apt" download "${sysroot_packages[@]}" || return
   for package in "$1"/apt/*.deb; do dpkg -x "$package" "$1" || return; done
+  cp -r "$1/usr/include/aarch64-linux-gnu/." "$1/usr/include" || return
   # zlib lies in /lib, and its link there is absolute.
   mv "$1/$libraries"/* "$1/usr/$libraries" && ln -sf libz.so.1 "$1/usr/$libraries/libz.so" &&
     rm -r "$1/apt"
