@@ -24,7 +24,9 @@ constexpr size_t sve_state_size(size_t vector_size) {
 inline constexpr size_t kLargestSveState = sve_state_size(256);
 
 /// The ids of RegisterBank::flags.
-enum FlagsId : uint8_t { kNzcv, kFpcr, kFpsr };
+inline constexpr uint8_t kNzcv = 0;
+inline constexpr uint8_t kFpcr = 1;
+inline constexpr uint8_t kFpsr = 2;
 
 }  // namespace aarch64
 
