@@ -99,6 +99,7 @@ Program::Program(Probe probe, Form form, const Bytes& ending) : code_(kPage) {
   other_exit_ = append(ending);
   append(exit_code(1));
   auto* start = reinterpret_cast<char*>(code_.start());
+  reserve_near(start);
   __builtin___clear_cache(start, start + size_);
   mprotect(start, kPage, PROT_READ | PROT_EXEC);
   if (form == Form::direct) {

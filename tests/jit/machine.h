@@ -50,6 +50,8 @@ const Machine& machine();
 
 /// Gives random values to all but sp, `stack` and `error_number`.
 void randomize_registers(MachineState& state, Random& random);
+/// Takes what memory a run needs near `code`, before other code fills that neighbourhood.
+void reserve_near(const void* code);
 /// Loads the registers, jumps to `code`, and dumps them at its exit. One thread at a time.
 MachineState load_run_and_dump(const void* code, const MachineState& state);
 bool same_other_state(const MachineState& a, const MachineState& b);

@@ -1,7 +1,7 @@
 // Cache maintenance for QEMU 7.2, linked into the library in place of the compiler's.
 //
 // QEMU ignores the instructions that do it. It keeps its translation of code that was written
-// through another mapping, until that code's page is written to or given a protection. So this does
+// through another mapping, until that code's page is written to or made writable. So this does
 // either. A write that lacks its maintenance still goes unseen, as it may on a processor.
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -27,6 +27,7 @@ extern "C" void __clear_cache(void* first, void* last) {
   for (uintptr_t page = begin - (begin % page_size); page < reinterpret_cast<uintptr_t>(last);
        page += page_size) {
     if (!is_writable(memory, std::max(page, begin))) {
+      mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE | PROT_EXEC);
       mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_EXEC);
     }
   }

@@ -66,6 +66,13 @@ size_t writable_executable_mappings() {
   return count;
 }
 
+bool can_map_pages_twice() {
+  void* page = mmap(nullptr, kPage, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* view = mremap(page, 0, kPage, MREMAP_MAYMOVE);
+  munmap(page, kPage);
+  return view != MAP_FAILED && munmap(view, kPage) == 0;
+}
+
 class Switching : public testing::TestWithParam<Home> {
  protected:
   ~Switching() override { enable_probes("*"); }
@@ -124,6 +131,9 @@ TEST_P(Switching, AnEndGoesWithItsBeginAndACallbackByItsName) {
 
 TEST_P(Switching, ASiteThatIsOffIsNopsAndNothingBecomesWritable) {
   if (GetParam() == Home::unregistered) GTEST_SKIP() << "only registered code is rewritten";
+  if (GetParam() == Home::dual_mapping && !can_map_pages_twice()) {
+    GTEST_SKIP() << "QEMU refuses the mremap by which such code is rewritten";
+  }
   const size_t before = writable_executable_mappings();
   const Function f = one_site("site");
   EXPECT_EQ(f.mnemonics(), mnemonics_with_a_site(true));

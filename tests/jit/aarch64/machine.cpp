@@ -150,6 +150,8 @@ void randomize_registers(MachineState& state, Random& random) {
   set_other(state, {.fpsr = random() & 0x0800'009f, .sve_seed = random()});
 }
 
+void reserve_near(const void* code) { entry_to(code); }
+
 MachineState load_run_and_dump(const void* code, const MachineState& state) {
   const int error_number = errno;
   const uint64_t seed = other_of(state).sve_seed;

@@ -138,6 +138,8 @@ void randomize_registers(MachineState& state, Random& random) {
   std::memcpy(state.other.data(), &x87, sizeof x87);
 }
 
+void reserve_near(const void* /*code*/) {}
+
 MachineState load_run_and_dump(const void* code, const MachineState& state) {
   dump_input = state;
   dump_output = {};
