@@ -50,6 +50,9 @@ Guard& guard_of(int signal) { return guards[signal == SIGSEGV ? 0 : 1]; }
 void die_of(int signal, siginfo_t* info) {
   const struct sigaction default_action{};
   next_sigaction(signal, &default_action, nullptr);
+#ifdef JITPROBE_FOR_QEMU
+  info->si_code = SI_QUEUE;  // With a fault's code, QEMU 7.2 takes it for a crash of its own.
+#endif
   system_call(SYS_rt_tgsigqueueinfo, getpid(), gettid(), signal, info);
 }
 

@@ -32,6 +32,8 @@ if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
   # The rest only serves the tests, and optimising it would be most of the build's time.
   target_compile_options(jitprobe PRIVATE -O2 -g1)
   target_sources(jitprobe PRIVATE support/emulated_cache.cpp)
+  set_property(SOURCE ../jit/fault_guard.cpp TARGET_DIRECTORY jitprobe
+    PROPERTY COMPILE_DEFINITIONS JITPROBE_FOR_QEMU)
 endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
