@@ -159,10 +159,15 @@ TEST_F(Recording, CutOffYieldsEveryCompleteEvent) {
   }
 }
 
+/// Not from statm, which under QEMU includes what the emulator keeps of each thread.
 int64_t mapped_bytes() {
-  int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  return pages * getpagesize();
+  std::ifstream maps("/proc/self/maps");
+  uint64_t total = 0;
+  for (std::string line; std::getline(maps, line);) {
+    total +=
+        std::stoull(line.substr(line.find('-') + 1), nullptr, 16) - std::stoull(line, nullptr, 16);
+  }
+  return static_cast<int64_t>(total);
 }
 
 TEST_F(Recording, ShortLivedThreadsShareChunksAndMemory) {
