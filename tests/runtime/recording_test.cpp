@@ -2,6 +2,7 @@
 #include <jitprobe/session.h>
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -334,7 +335,18 @@ void expect_family_is_recorded(const std::filesystem::path& path, pid_t (*split)
 
 TEST_F(Fork, RecordsThreeGenerations) { expect_family_is_recorded(path, fork); }
 
+bool forks_wipe_memory() {
+  auto* mark = static_cast<char*>(
+      mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(mark, 1, MADV_WIPEONFORK);
+  *mark = 1;
+  const int status = wait_status(in_child([&] { _exit(*mark); }));
+  munmap(mark, 1);
+  return status == 0;
+}
+
 TEST_F(Fork, NeedsNoHandlerOfLibc) {
+  if (!forks_wipe_memory()) GTEST_SKIP() << "MADV_WIPEONFORK is ignored, as by QEMU";
   expect_family_is_recorded(
       path, [] { return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)); });
 }
