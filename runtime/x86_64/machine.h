@@ -27,13 +27,14 @@ inline bool counter_is_invariant() {
 }
 
 [[gnu::always_inline]] inline long system_call(long number, const std::array<long, 6>& arguments) {
-  register long fourth asm("r10") = arguments[3];
-  register long fifth asm("r8") = arguments[4];
-  register long sixth asm("r9") = arguments[5];
+  // No call may come between these variables and their use, and unoptimised, operator[] is one.
+  const auto [a, b, c, d, e, f] = arguments;
+  register long fourth asm("r10") = d;
+  register long fifth asm("r8") = e;
+  register long sixth asm("r9") = f;
   asm volatile("syscall"
                : "+a"(number)
-               : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth), "r"(fifth),
-                 "r"(sixth)
+               : "D"(a), "S"(b), "d"(c), "r"(fourth), "r"(fifth), "r"(sixth)
                : "rcx", "r11", "memory");
   return number;
 }
