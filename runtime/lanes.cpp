@@ -107,7 +107,12 @@ Lane* make_lane(LanePool& lanes, uint32_t tid) {
 void announce_thread(Lane& lane) {
   Recording* recording = active_recording;
   ChunkHeader* chunk = lane.chunk;
-  if (recording == nullptr || chunk == nullptr) return;
+  if (recording == nullptr) return;
+  // Only time orders a thread's lanes, and a counter may tick as seldom as once a microsecond.
+  const format::Clock clock = recording->header().clock;
+  for (const uint64_t now = read_ticks(clock); read_ticks(clock) == now;) {
+  }
+  if (chunk == nullptr) return;
   if (has_room(chunk, sizeof(format::ThreadRecord))) {
     write_thread_record(lane, *chunk, *recording);
   } else {
