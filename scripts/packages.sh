@@ -107,8 +107,8 @@ format_packages=(
 )
 
 lint_packages=(
-  clang-tidy-19
-  clang-tools-19
+  clang-tidy-22
+  clang-tools-22
   jq
   shellcheck
 )
