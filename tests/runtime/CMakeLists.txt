@@ -10,6 +10,9 @@ set_target_properties(probed_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJE
 jitprobe_test(runtime
   SOURCES hardship_test.cpp recording_test.cpp signal_test.cpp
   USES jitprobe_test_loop jitprobe_test_support)
+gtest_discover_tests(runtime_test DISCOVERY_MODE PRE_TEST TEST_SUFFIX .monotonic
+  TEST_FILTER Recording.OrdersThreadsThatTakeTurns
+  PROPERTIES TIMEOUT 600 LABELS runtime ENVIRONMENT JITPROBE_CLOCK=monotonic)
 jitprobe_test_runs(runtime_test PROBED_PROGRAM probed_program)
 
 # Without generated code, so that ThreadSanitizer sees every access.

@@ -9,6 +9,7 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <fstream>
 #include <latch>
 
@@ -48,7 +49,11 @@ TEST_F(Recording, HoldsEveryEventOfManyThreadsAndProcessesInTimeOrder) {
   for (const auto& [tid, seen] : threads) EXPECT_EQ(seen, sequence(10'000));
 }
 
+// A processor may read its counter ahead of taking the lock, so turns are apart by what the manual
+// promises. CMakeLists.txt runs this again with the monotonic clock, which needs no pause.
 TEST_F(Recording, OrdersThreadsThatTakeTurns) {
+  const char* clock = std::getenv("JITPROBE_CLOCK");
+  const int64_t pause_ns = clock != nullptr && clock == std::string("monotonic") ? 0 : 2000;
   const Loop loop({snapshot("turn")});
   {
     const Session session(path);
@@ -57,6 +62,8 @@ TEST_F(Recording, OrdersThreadsThatTakeTurns) {
     in_threads(4, [&] {
       for (int i = 0; i < 5000; ++i) {
         const std::scoped_lock lock(mutex);
+        for (const int64_t start = now(); now() - start < pause_ns;) {
+        }
         loop.run(1, turn++);
       }
     });
