@@ -9,6 +9,8 @@
 #include <cstring>
 #include <vector>
 
+#include "probes/capture.h"
+
 namespace jitprobe {
 namespace {
 
@@ -48,8 +50,12 @@ bool CodeAccess::write(uintptr_t address, std::span<const uint8_t> bytes) const 
                            std::ssize(bytes) ||
                        write_through_view(address, bytes);
   if (!written) return false;
-  __builtin___clear_cache(reinterpret_cast<char*>(address),
-                          reinterpret_cast<char*>(address + bytes.size()));
+  // Cache maintenance faults where a load would. A page that the kernel has accessed for us gets it
+  // from the kernel, by the time that it can be run.
+  const uintptr_t end = address + bytes.size();
+  if (is_readable(address) && is_readable(end - 1)) {
+    __builtin___clear_cache(reinterpret_cast<char*>(address), reinterpret_cast<char*>(end));
+  }
   return true;
 }
 

@@ -12,12 +12,6 @@ namespace {
 
 constexpr uint64_t kSmallestPage = 4096;
 
-/// The kernel reads the new signal mask before it looks at the operation, which here is invalid.
-bool is_readable(uint64_t address) {
-  const uint64_t word = address & ~uint64_t{7};
-  return word != 0 && system_call(SYS_rt_sigprocmask, -1, word, 0, 8) != -EFAULT;
-}
-
 /// Returns how many bytes were copied. A probe may read what a sanitizer has poisoned.
 [[gnu::no_sanitize_address]] size_t copy_readable(uint64_t address, std::span<std::byte> out,
                                                   bool stop_after_nul) {
@@ -77,6 +71,12 @@ void capture_formatted(const Capture& capture, Context& context, ValueBuffer& bu
 }
 
 }  // namespace
+
+// The kernel reads the new signal mask before it looks at the operation, which here is invalid.
+bool is_readable(uint64_t address) {
+  const uint64_t word = machine::without_tag(address) & ~uint64_t{7};
+  return word != 0 && system_call(SYS_rt_sigprocmask, -1, word, 0, 8) != -EFAULT;
+}
 
 void* saved_register(const Register& reg, Context& context, size_t size) {
   switch (reg.bank) {

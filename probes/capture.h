@@ -17,6 +17,9 @@ using ValueBuffer = std::array<std::byte, format::kMaxValueBytes>;
 /// Runs the site's formatters, and returns the part of `buffer` that it has filled.
 std::span<const std::byte> capture_values(const Site& site, Context& context, ValueBuffer& buffer);
 
+/// Whether a load from this address would succeed. It takes one system call.
+bool is_readable(uint64_t address);
+
 /// Where the context has the low `size` bytes of a physical register.
 void* saved_register(const Register& reg, Context& context, size_t size);
 

@@ -22,6 +22,9 @@ inline uint64_t read_counter() {
 /// The architecture demands a fixed rate.
 inline bool counter_is_invariant() { return true; }
 
+/// A load ignores the top byte of an address, but a system call does not.
+inline uint64_t without_tag(uint64_t address) { return address << 8 >> 8; }
+
 [[gnu::always_inline]] inline long system_call(long number, const std::array<long, 6>& arguments) {
   // No call may come between these variables and their use, and unoptimised, operator[] is one.
   const auto [a, b, c, d, e, f] = arguments;

@@ -26,6 +26,9 @@ inline bool counter_is_invariant() {
   return __get_cpuid(0x80000007, &eax, &ebx, &ecx, &edx) != 0 && (edx >> 8 & 1) != 0;
 }
 
+/// Every bit of an address counts.
+inline uint64_t without_tag(uint64_t address) { return address; }
+
 [[gnu::always_inline]] inline long system_call(long number, const std::array<long, 6>& arguments) {
   // No call may come between these variables and their use, and unoptimised, operator[] is one.
   const auto [a, b, c, d, e, f] = arguments;

@@ -14,6 +14,9 @@ gtest_discover_tests(runtime_test DISCOVERY_MODE PRE_TEST TEST_SUFFIX .monotonic
   TEST_FILTER Recording.OrdersThreadsThatTakeTurns
   PROPERTIES TIMEOUT 600 LABELS runtime ENVIRONMENT JITPROBE_CLOCK=monotonic)
 jitprobe_test_runs(runtime_test PROBED_PROGRAM probed_program)
+if(JITPROBE_ARCH STREQUAL "aarch64")
+  target_sources(runtime_test PRIVATE a64_tag_test.cpp)
+endif()
 
 # Without generated code, so that ThreadSanitizer sees every access.
 jitprobe_test(buffer SOURCES buffer_test.cpp USES jitprobe_probes jitprobe_test_support)

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <tuple>
 
 namespace {
 
@@ -26,6 +27,8 @@ extern "C" void __clear_cache(void* first, void* last) {
   const int memory = open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
   for (uintptr_t page = begin - (begin % page_size); page < reinterpret_cast<uintptr_t>(last);
        page += page_size) {
+    // As those instructions do, this faults where the page can't be read.
+    std::ignore = +*reinterpret_cast<const volatile char*>(page);
     if (!is_writable(memory, std::max(page, begin))) {
       mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_WRITE | PROT_EXEC);
       mprotect(reinterpret_cast<void*>(page), page_size, PROT_READ | PROT_EXEC);

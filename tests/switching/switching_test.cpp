@@ -216,6 +216,21 @@ TEST_P(Switching, LeavesMemoryAloneThatWasFreedWithoutARelease) {
   EXPECT_EQ(std::string(data, kPage), std::string(kPage, 'x'));
 }
 
+TEST_P(Switching, WorksWhileTheCodeCannotBeRead) {
+  const Function f = one_site("hidden");
+  const auto while_hidden = [&](auto change) {
+    mprotect(f.memory(), kPage, PROT_NONE);
+    change("hidden");
+    mprotect(f.memory(), kPage, PROT_READ | PROT_EXEC);
+  };
+  f(1);
+  while_hidden(disable_probes);
+  f(2);
+  while_hidden(enable_probes);
+  f(3);
+  EXPECT_THAT(events(), ElementsAre("hidden1", "hidden3"));
+}
+
 std::string home_name(const testing::TestParamInfo<Home>& home) {
   return std::array{"ReadExecute", "DualMapping", "AllRights", "Unregistered",
                     "FarAway"}[home.index];
