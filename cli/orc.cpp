@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "cli/record.h"
+#include "machine.h"
 #include "printer/escape.h"
 #include "runtime/installation.h"
 
@@ -27,9 +28,9 @@ struct Arguments {
 };
 
 fs::path find_runner() {
-#ifndef __x86_64__
-  throw Exception("`jitprobe orc` is not ported to this processor; run it on x86-64");
-#endif
+  if constexpr (machine::kArchitecture != format::Architecture::x86_64) {
+    throw Exception("`jitprobe orc` is not ported to this processor; run it on x86-64");
+  }
   fs::path runner = installation_prefix() / "lib/jitprobe/orc_runner";
   if (!fs::exists(runner)) {
     throw Exception(

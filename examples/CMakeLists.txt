@@ -4,22 +4,18 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 jitprobe_script(benchmark_example benchmark.ts ${CMAKE_CURRENT_BINARY_DIR}/benchmark.cjs)
 
-# The others generate x86-64 code.
-if(NOT JITPROBE_ARCH STREQUAL "x86_64")
-  return()
-endif()
-
-add_executable(first_probe first_probe.cpp)
+add_executable(first_probe ${JITPROBE_ARCH}/first_probe.cpp)
 target_link_libraries(first_probe PRIVATE jitprobe asmjit::asmjit)
 
-add_library(regex_matcher STATIC regex/automaton.cpp regex/matcher.cpp)
+add_library(regex_matcher STATIC
+  regex/automaton.cpp regex/matcher.cpp regex/${JITPROBE_ARCH}/search.cpp)
 target_link_libraries(regex_matcher PUBLIC jitprobe asmjit::asmjit)
 
 add_executable(regex_jit regex/main.cpp)
 target_link_libraries(regex_jit PRIVATE regex_matcher)
 
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
-if(XBYAK_INCLUDE_DIR)
+if(XBYAK_INCLUDE_DIR AND JITPROBE_ARCH STREQUAL "x86_64")
   add_executable(xbyak_sum xbyak_sum.cpp)
   target_include_directories(xbyak_sum SYSTEM PRIVATE ${XBYAK_INCLUDE_DIR})
   target_link_libraries(xbyak_sum PRIVATE jitprobe)

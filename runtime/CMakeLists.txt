@@ -1,4 +1,7 @@
 set(JITPROBE_ARCH ${CMAKE_SYSTEM_PROCESSOR} CACHE INTERNAL "The folder of each architecture-specific part")
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${JITPROBE_ARCH}/machine.h)
+  message(FATAL_ERROR "jitprobe runs on x86_64 and aarch64, and is not ported to ${JITPROBE_ARCH}")
+endif()
 
 find_package(Threads REQUIRED)
 

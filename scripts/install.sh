@@ -3,6 +3,13 @@
 
 tools_dir=$(realpath -m "${JITPROBE_TOOLS:-.tools}")
 
+# need_x86_64 COMMAND
+need_x86_64() {
+  is_x86_64 && return
+  echo "dev: '$1' needs an x86-64 machine. ./dev test runs the tests of this one." >&2
+  exit 1
+}
+
 # need_packages PACKAGE...
 need_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -32,6 +39,7 @@ installed_packages() {
 
 # Debian 12 has Node.js 18, whose V8 has no marks. Puts a later one on PATH if need be.
 need_node() {
+  is_x86_64 || return 0
   (($(node -p 'parseInt(process.versions.node)') < 20)) || return 0
   if command -v micromamba >/dev/null; then
     PATH=$(conda_tool nodejs=22)/bin:$PATH

@@ -1,6 +1,8 @@
 # The Debian 12 packages that ./dev installs, by purpose.
 # shellcheck shell=bash disable=SC2034
 
+is_x86_64() { [[ $(uname -m) == x86_64 ]]; }
+
 # The libraries, the command and the examples. `./dev demo` waits for these, so keep them few.
 build_packages=(
   binaryen
@@ -41,8 +43,8 @@ test_build_packages=(
   "${orc_packages[@]}"
   libgmock-dev
   libgtest-dev
-  libxbyak-dev
 )
+if is_x86_64; then test_build_packages+=(libxbyak-dev); fi
 
 # The programs that tests run.
 test_run_packages=(

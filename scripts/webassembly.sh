@@ -61,8 +61,8 @@ compile_sqlite3() {
 
 # Where it can't be built, the tests and benchmarks that need it are skipped.
 build_webassembly() (
-  if ! command -v micromamba >/dev/null; then
-    echo "dev: skipping the WebAssembly build, since Emscripten is installed with micromamba" >&2
+  if ! command -v micromamba >/dev/null || ! is_x86_64; then
+    echo "dev: skipping the WebAssembly build, since Emscripten needs micromamba and x86-64" >&2
     exit 0
   fi
   need_packages "${wasm_packages[@]}"

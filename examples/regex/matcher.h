@@ -1,10 +1,10 @@
-// A regular expression, compiled to x86-64 code that has probes in it.
+// A regular expression, compiled to machine code that has probes in it.
 #pragma once
-
-#include <asmjit/x86.h>
 
 #include <optional>
 #include <string_view>
+
+#include "search.h"
 
 namespace regex {
 
@@ -20,9 +20,6 @@ class Matcher {
   std::optional<size_t> search(std::string_view text) const;
 
  private:
-  /// Returns that offset, or -1.
-  using Search = int64_t (*)(const char* text, size_t size);
-
   asmjit::JitRuntime runtime_;
   Search search_;
 };

@@ -3,7 +3,6 @@ if(NOT TARGET regex_jit)
 endif()
 
 jitprobe_test(examples SOURCES examples_test.cpp USES regex_matcher jitprobe_test_support)
-target_compile_definitions(examples_test PRIVATE
-  FIRST_PROBE="$<TARGET_FILE:first_probe>"
-  REGEX_JIT="$<TARGET_FILE:regex_jit>")
-add_dependencies(examples_test first_probe regex_jit)
+target_include_directories(examples_test PRIVATE ${JITPROBE_ARCH})
+jitprobe_test_runs(examples_test FIRST_PROBE first_probe)
+jitprobe_test_runs(examples_test REGEX_JIT regex_jit)

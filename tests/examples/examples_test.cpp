@@ -6,6 +6,7 @@
 #include <string>
 
 #include "examples/regex/matcher.h"
+#include "registers.h"
 #include "tests/support/command.h"
 #include "tests/support/loaded_trace.h"
 #include "tests/support/temp_dir.h"
@@ -19,7 +20,7 @@ using jitprobe::test::TempDir;
 TEST(FirstProbe, PrintsToStderrWithNoSetUp) {
   const auto result = run_command({FIRST_PROBE});
   EXPECT_EQ(result.status, 0);
-  EXPECT_EQ(result.err, "rdi:<0x28 40> + rsi:<0x2 2> = rax:<0x2a 42>\n");
+  EXPECT_EQ(result.err, kSumLine);
 }
 
 TEST(FirstProbe, OutlivesAStderrThatTakesNothing) {
@@ -65,9 +66,9 @@ TEST(RegexJit, RecordsEachStepOfASearch) {
   for (const auto& event : trace.events) kinds.push_back(event.site->kind);
   ASSERT_EQ(kinds, (std::vector{ProbeKind::begin, ProbeKind::snapshot, ProbeKind::snapshot,
                                 ProbeKind::mark, ProbeKind::snapshot, ProbeKind::end}));
-  EXPECT_EQ(trace.events[1].value("rax"), 2);
-  EXPECT_EQ(trace.events[1].value("rdx"), 0b11);
-  EXPECT_EQ(trace.events[4].value("rax"), 4);
+  EXPECT_EQ(trace.events[1].value(kOffsetRegister), 2);
+  EXPECT_EQ(trace.events[1].value(kStatesRegister), 0b11);
+  EXPECT_EQ(trace.events[4].value(kOffsetRegister), 4);
 }
 
 TEST(RegexJit, RefusesWhatItCannotCompile) {

@@ -1,8 +1,6 @@
-find_package(asmjit REQUIRED)
-
 add_executable(sched_workload workload.cpp)
 target_compile_options(sched_workload PRIVATE -O0)
-target_link_libraries(sched_workload PRIVATE jitprobe asmjit::asmjit)
+target_link_libraries(sched_workload PRIVATE jitprobe_test_loop)
 set_target_properties(sched_workload PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 jitprobe_test(sched

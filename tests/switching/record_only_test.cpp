@@ -1,4 +1,4 @@
-// `record --only`, on the example JIT, which is for x86-64.
+// `record --only`, on the example JIT.
 #include <gmock/gmock.h>
 
 #include <set>
