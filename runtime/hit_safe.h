@@ -51,4 +51,11 @@ T* map_fork_local() {
   return reinterpret_cast<T*>(memory);
 }
 
+/// Does that by hand, for an emulator that takes no advice.
+template <typename T>
+void wipe_fork_local(T* object) {
+  auto* bytes = reinterpret_cast<volatile std::byte*>(object);
+  for (size_t i = 0; i < sizeof(T); ++i) bytes[i] = std::byte{0};
+}
+
 }  // namespace jitprobe

@@ -225,7 +225,7 @@ void clear_lanes() noexcept {
 void wipe_lanes() noexcept {
   for (Lane* lane = first_lane(); lane != nullptr;) {
     Lane* next = lane->next;
-    system_call(SYS_madvise, lane, sizeof *lane, MADV_DONTNEED);
+    wipe_fork_local(lane);
     lane = next;
   }
   lane_pool = nullptr;

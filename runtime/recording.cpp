@@ -55,7 +55,7 @@ void Recording::close() noexcept {
   system_call(SYS_munmap, this, sizeof *this);
 }
 
-void Recording::wipe() noexcept { system_call(SYS_madvise, local_, sizeof *local_, MADV_DONTNEED); }
+void Recording::wipe() noexcept { wipe_fork_local(local_); }
 
 format::ProcessIdentity Recording::identity() noexcept {
   uint64_t numbers = local_->process_and_parent;

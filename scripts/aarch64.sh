@@ -2,7 +2,12 @@
 # shellcheck shell=bash disable=SC2154  # ./dev and its other scripts set the variables
 
 # The test programs that run under emulation, by their labels.
-cross_tests=(buffer cross guard jit probes recorded runtime switching)
+cross_tests=(buffer cross examples guard jit probes recorded runtime switching)
+# Those that run again with larger pages. Between them, they make each kind of mapping.
+page_tests='PageSize|RecordOnly|FollowsExec|ThreeGenerations|ManyThreadsAndProcesses|KeepsExactly|FollowOneAnother'
+page_tests+='|EachSideOfAFork|CannotBeRead|HandlersChain|TinyStack'
+# One is too slow. The other forbids files, and under QEMU the stubs' memory is one.
+unemulated_tests='OverFourGigabytes|OutlivesAStderr'
 
 # unpack_sysroot FOLDER
 unpack_sysroot() {
@@ -25,14 +30,32 @@ configure_cross() {
     JITPROBE_TESTS=ON CMAKE_BUILD_TYPE=Emulated
 }
 
-# cross_test CTEST_ARG... runs the tests on a processor with SVE, and on one without.
-cross_test() {
-  local cpu labels
+# emulate CPU CTEST_ARG...
+emulate() {
+  local labels
   labels=$(IFS='|' && echo "${cross_tests[*]}")
-  for cpu in max,pauth-impdef=on neoverse-n1; do
-    echo "dev: AArch64 tests on QEMU's $cpu" >&2
-    # The emulator shows this machine's clock sources, and the virtual counter is not among them.
-    JITPROBE_CLOCK=counter QEMU_CPU=$cpu \
-      run_tests build-aarch64 -L "^($labels|hit_safe|c_api)\$" -E OverFourGigabytes "$@"
-  done
+  echo "dev: AArch64 tests on QEMU's $1, with pages of ${QEMU_PAGESIZE:-4096} bytes" >&2
+  # The emulator shows this machine's clock sources, and the virtual counter is not among them.
+  JITPROBE_CLOCK=counter QEMU_CPU=$1 \
+    run_tests build-aarch64 -L "^($labels|hit_safe|c_api)\$" -E "$unemulated_tests" "${@:2}"
+}
+
+# emulate_pages SIZE
+emulate_pages() {
+  local logs=$root/build-aarch64/system-calls
+  rm -rf "$logs" && mkdir "$logs"
+  QEMU_PAGESIZE=$1 QEMU_LOG=trace:guest_user_syscall QEMU_LOG_FILENAME=$logs/%d \
+    emulate neoverse-n1 -R "$page_tests"
+  tests/cross/check_alignment "$1" "$logs"/*
+  rm -r "$logs"
+}
+
+# cross_test CTEST_ARG... runs the tests on a processor with SVE, and on one without. With no
+# argument, it goes on to larger pages.
+cross_test() {
+  emulate max,pauth-impdef=on "$@"
+  emulate neoverse-n1 "$@"
+  (($# == 0)) || return 0
+  emulate_pages 16384
+  emulate_pages 65536
 }

@@ -34,12 +34,15 @@ if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
   target_sources(jitprobe PRIVATE support/emulated_cache.cpp)
   set_property(SOURCE ../jit/fault_guard.cpp TARGET_DIRECTORY jitprobe
     PROPERTY COMPILE_DEFINITIONS JITPROBE_FOR_QEMU)
+  target_sources(jitprobe_runtime PRIVATE support/emulated_file.cpp)
+  set_property(SOURCE ../runtime/trace_file.cpp TARGET_DIRECTORY jitprobe_runtime
+    PROPERTY COMPILE_DEFINITIONS mkostemp=make_emulated_file)
 endif()
 
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 if(NOT JITPROBE_ARCH STREQUAL "x86_64")
   # These generate x86-64 code, or capture V8's marks.
-  list(FILTER folders EXCLUDE REGEX "/(install|js|sched|wasm_markers)/CMakeLists.txt$")
+  list(FILTER folders EXCLUDE REGEX "/(install|js|wasm_markers)/CMakeLists.txt$")
 endif()
 foreach(list_file IN LISTS folders)
   cmake_path(GET list_file PARENT_PATH folder)
