@@ -9,6 +9,7 @@
 #include "tests/cli/cli_test.h"
 #include "tests/support/trace_builder.h"
 #include "trace/import/importer.h"
+#include "wasm_markers/v8/support.h"
 
 namespace jitprobe::test {
 namespace {
@@ -245,6 +246,7 @@ TEST_F(Imported, UnrelatedClocksAreNamed) {
 }
 
 TEST_F(Imported, NodesEventsEncloseOurMarks) {
+  if (!v8::kCapturesMarks) GTEST_SKIP() << "marks are captured on x86-64 only";
   write_bytes(dir / "run.js", R"(
     const marks = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("m.wasm")));
     const pause = () => { for (const end = performance.now() + 1; performance.now() < end;); };
