@@ -7,8 +7,9 @@ target_compile_definitions(jitprobe_asmjit INTERFACE ASMJIT_STATIC)
 
 file(GLOB backend_sources CONFIGURE_DEPENDS ${JITPROBE_ARCH}/*.cpp ${JITPROBE_ARCH}/*.S)
 add_library(jitprobe SHARED
-  c_api.cpp code_access.cpp fault_guard.cpp forks.cpp hit.cpp imports.cpp live_site.cpp registry.cpp
-  sanitizer_stack.cpp signal_calls.cpp stderr_shim.cpp stub_memory.cpp switch_rules.cpp ${backend_sources})
+  assembling.cpp c_api.cpp code_access.cpp fault_guard.cpp forks.cpp hit.cpp imports.cpp live_site.cpp
+  registers.cpp registry.cpp sanitizer_stack.cpp signal_calls.cpp stderr_shim.cpp stub_memory.cpp
+  switch_rules.cpp ${backend_sources})
 add_library(jitprobe::jitprobe ALIAS jitprobe)
 target_compile_features(jitprobe PUBLIC cxx_std_20)
 target_include_directories(jitprobe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

@@ -11,8 +11,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -28,10 +30,12 @@ struct Patch {
   Bytes bytes;
 };
 
-const RegisterModel& register_model();
+using RegistersByName = std::map<std::string, Register, std::less<>>;
 
-/// The inverse of the model's `checked_name`. Throws if the architecture has no such register.
-const Register& register_named(std::string_view name);
+std::string_view architecture_name();
+RegisterModel make_register_model();
+/// Also those that this CPU lacks, so that they are refused for that reason.
+RegistersByName name_registers();
 
 /// The size of a site, in either form.
 size_t site_size();

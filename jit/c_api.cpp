@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "jit/backend.h"
+#include "jit/registers.h"
 #include "probes/capture.h"
 #include "runtime/format.h"
 
@@ -56,12 +57,11 @@ Enum to_enum(uint32_t number, Enum last, std::string_view what) {
 
 ValueType to_type(jitprobe_type type) { return to_enum(type, ValueType::f64, "value type"); }
 
-Register to_register(const char* name) {
-  return backend::register_named(required(name, "register's name"));
-}
+Register to_register(const char* name) { return register_named(required(name, "register's name")); }
 
 Address to_address(const jitprobe_address& from) {
   Address address{.scale = static_cast<uint8_t>(std::clamp(from.scale, 1U, 255U)),
+                  .signed_index = from.signed_index != 0,
                   .offset = from.offset};
   if (from.base != nullptr) address.base = to_register(from.base);
   if (from.index != nullptr) address.index = to_register(from.index);

@@ -13,6 +13,7 @@
 #include "jit/fault_guard.h"
 #include "jit/forks.h"
 #include "jit/live_site.h"
+#include "jit/registers.h"
 #include "jit/switch_rules.h"
 #include "runtime/lanes.h"
 #include "runtime/recorder.h"
@@ -200,13 +201,13 @@ size_t switch_sites(std::string_view pattern, bool on) {
 }  // namespace
 
 std::vector<uint8_t> emit_probe(Probe probe) {
-  std::unique_ptr<Site> site = lay_out_site(std::move(probe), backend::register_model());
+  std::unique_ptr<Site> site = lay_out_site(std::move(probe), register_model());
   const std::scoped_lock lock(registry().mutex);
   if (site->stub_reads_memory()) install_fault_guard();
   return registry().add_site(std::move(site));
 }
 
-void check_probe(Probe probe) { lay_out_site(std::move(probe), backend::register_model()); }
+void check_probe(Probe probe) { lay_out_site(std::move(probe), register_model()); }
 
 void register_code(const void* code, size_t size, std::string_view name,
                    std::span<const SourceLine> lines) {

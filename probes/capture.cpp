@@ -37,8 +37,9 @@ uint64_t evaluate(const Address& address, Context& context) {
     if (reg) read_register(*reg, context, {reinterpret_cast<std::byte*>(&value), reg->size});
     return value;
   };
-  const uint64_t sum =
-      value_of(address.base) + (value_of(address.index) * address.scale) + address.offset;
+  uint64_t index = value_of(address.index);
+  if (extends_sign(address)) index = int64_t{static_cast<int32_t>(index)};
+  const uint64_t sum = value_of(address.base) + (index * address.scale) + address.offset;
   return is_narrow(address) ? static_cast<uint32_t>(sum) : sum;
 }
 

@@ -100,7 +100,9 @@ class Layout {
     std::string name = "[";
     if (address.base) name += name_of(*address.base);
     if (address.index) {
-      name += fmt::format("{}{}", address.base ? "+" : "", name_of(*address.index));
+      const std::string index = name_of(*address.index);
+      if (address.base) name += '+';
+      name += extends_sign(address) ? fmt::format("signed({})", index) : index;
       if (address.scale != 1) name += fmt::format("*{}", address.scale);
     }
     if (address.offset != 0) name += fmt::format("{:+}", address.offset);

@@ -53,6 +53,10 @@ inline bool is_narrow(const Address& address) {
   return (address.base || address.index) && !is_wide(address.base) && !is_wide(address.index);
 }
 
+inline bool extends_sign(const Address& address) {
+  return address.signed_index && address.index && address.index->size == 4;
+}
+
 /// Leaves the definition's id and counter to the caller. Throws if the probe can't be made.
 std::unique_ptr<Site> lay_out_site(Probe probe, const RegisterModel& model);
 

@@ -32,7 +32,7 @@ inline constexpr size_t kCallbackStackSize = 8 << 20;
 
 /// All zeros in the child of a fork, which thus starts with lanes of its own.
 struct Lane {
-  std::atomic<uint32_t> idle;
+  std::atomic<uint32_t> idle;         ///< any value but 0
   std::atomic<uint32_t> in_callback;  ///< busy, but not with the trace
   std::atomic<format::ChunkHeader*> chunk;
   std::byte* stack_top;

@@ -159,7 +159,7 @@ class MacroAssembler {
     emit(std::move(probe));
   }
 
-  /// The same, for a callback that reads or writes these virtual registers of an x86::Compiler.
+  /// The same, for a callback that reads or writes these virtual registers of a Compiler.
   void probe(const std::vector<asmjit::Operand>& registers, VirtualCallback callback) {
     detail::ProbeRequest request{.probe = describe(ProbeKind::callback, {}),
                                  .callback = std::move(callback)};

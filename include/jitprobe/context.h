@@ -11,12 +11,14 @@
 
 namespace jitprobe {
 
-/// A register of an assembler that has `id()` and `size()`, as AsmJit's do.
-template <typename R>
-concept RegisterOperand = requires(const R& reg) {
-  reg.id();
-  reg.size();
-};
+/// An assembler's adapter specializes it for each type R that can hold a register of this bank on
+/// this architecture. Its `Register describe(const R&)` throws if the register is not one. Without
+/// an adapter, registers go by their numbers.
+template <typename R, RegisterBank Bank>
+struct RegisterAdapter {};
+
+template <typename R, RegisterBank Bank>
+concept RegisterOf = requires(const R& reg) { RegisterAdapter<R, Bank>::describe(reg); };
 
 /// What a callback writes here takes effect when it returns. It is valid until then.
 class JITPROBE_API Context {
@@ -31,7 +33,10 @@ class JITPROBE_API Context {
 
   /// The whole of a general register, whichever part of it the operand names.
   uint64_t& gpr(uint32_t id);
-  uint64_t& gpr(const RegisterOperand auto& reg) { return gpr(reg.id()); }
+  template <RegisterOf<RegisterBank::general> R>
+  uint64_t& gpr(const R& reg) {
+    return gpr(RegisterAdapter<R, RegisterBank::general>::describe(reg).id);
+  }
 
   /// Where execution goes on: at first, the instruction that follows the probe.
   uint64_t& pc();
@@ -43,19 +48,24 @@ class JITPROBE_API Context {
   /// The low `size` bytes of a vector register.
   std::span<std::byte> vector(uint32_t id, size_t size);
 
-  template <typename T>
-  std::span<T> lanes(const RegisterOperand auto& reg) {
-    return {reinterpret_cast<T*>(vector(reg.id(), reg.size()).data()), reg.size() / sizeof(T)};
+  template <typename T, RegisterOf<RegisterBank::vector> R>
+  std::span<T> lanes(const R& reg) {
+    const Register found = RegisterAdapter<R, RegisterBank::vector>::describe(reg);
+    if (sizeof(T) > found.size) throw Exception("a lane is wider than its register");
+    return {reinterpret_cast<T*>(vector(found.id, found.size).data()), found.size / sizeof(T)};
   }
 
   /// The low lane of a vector register.
   template <typename T = double>
-  T& fpr(const RegisterOperand auto& reg) {
+  T& fpr(const RegisterOf<RegisterBank::vector> auto& reg) {
     return lanes<T>(reg)[0];
   }
 
   uint64_t& mask(uint32_t id);
-  uint64_t& mask(const RegisterOperand auto& reg) { return mask(reg.id()); }
+  template <RegisterOf<RegisterBank::mask> R>
+  uint64_t& mask(const R& reg) {
+    return mask(RegisterAdapter<R, RegisterBank::mask>::describe(reg).id);
+  }
 
   /// Stack memory at sp() + offset. The callback runs on a stack of its own, so all of the
   /// program's stack can be written. What lies below the red zone of the final sp is not kept.

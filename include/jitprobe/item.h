@@ -40,6 +40,7 @@ struct Address {
   std::optional<Register> base;
   std::optional<Register> index;
   uint8_t scale = 1;
+  bool signed_index = false;  ///< An index of 32 bits is widened with its sign, not with zeros.
   int64_t offset = 0;
 };
 

@@ -80,6 +80,7 @@ typedef struct jitprobe_address {
   const char* index;
   uint32_t scale;
   int64_t offset;
+  int signed_index; /* If not 0, an index of 32 bits is widened with its sign, not with zeros. */
 } jitprobe_address;
 
 typedef void (*jitprobe_callback)(void* user, jitprobe_context* context);

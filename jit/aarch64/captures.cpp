@@ -44,6 +44,7 @@ void load_address(StubAssembler& a, const Address& address) {
   }
   if (address.index) {
     a.load_widened(kValue, *address.index);
+    if (extends_sign(address)) a.sxtw(kValue, kValue.w());
     a.add(kSource, kSource, kValue, lsl(std::countr_zero(address.scale)));
   }
   if (is_narrow(address)) a.mov(kSource.w(), kSource.w());
@@ -80,8 +81,6 @@ bool is_guarded_load(uint32_t instruction) {
          (kLoadOfOneRegister | kSource.id() << 5 | kValue.id());
 }
 
-}  // namespace
-
 void store_capture(StubAssembler& a, const Capture& capture, uint32_t values_offset) {
   const uint32_t offset = values_offset + capture.field->offset;
   if (capture.address) {
@@ -103,12 +102,39 @@ void store_capture(StubAssembler& a, const Capture& capture, uint32_t values_off
   }
 }
 
+/// Stores both with one instruction if that can be done, and returns whether it has.
+bool store_pair(StubAssembler& a, const Capture& first, const Capture& second,
+                uint32_t values_offset) {
+  const auto is_at_hand = [&](const Capture& capture) {
+    return !capture.address && a.is_in_place(capture.reg);
+  };
+  const uint32_t size = first.size;
+  if (!is_at_hand(first) || !is_at_hand(second) || second.size != size ||
+      second.field->offset != first.field->offset + size) {
+    return false;
+  }
+  const Mem to = a.in_record(values_offset + first.field->offset);
+  if (to.offset() % size != 0) return false;
+  a.stp(narrowed(x(first.reg.id), size), narrowed(x(second.reg.id), size), to);
+  return true;
+}
+
+}  // namespace
+
+void store_captures(StubAssembler& a, std::span<const Capture> captures, uint32_t values_offset) {
+  while (!captures.empty()) {
+    const bool paired =
+        captures.size() > 1 && store_pair(a, captures[0], captures[1], values_offset);
+    if (!paired) store_capture(a, captures[0], values_offset);
+    captures = captures.subspan(paired ? 2 : 1);
+  }
+}
+
 }  // namespace jitprobe::aarch64
 
 namespace jitprobe::backend {
 
 bool recover_from_fault(ucontext_t& context, bool (*is_in_stub)(uintptr_t pc)) noexcept {
-  using aarch64::address_of;
   auto& pc = context.uc_mcontext.pc;
   if (pc == address_of(&jitprobe_copy_word_read)) {
     pc = address_of(&jitprobe_copy_word_failed);

@@ -2,11 +2,10 @@
 #include <jitprobe/aarch64.h>
 #include <jitprobe/context.h>
 
-#include <fmt/format.h>
-
 #include "jit/aarch64/layout.h"
 #include "jit/aarch64/state.h"
 #include "jit/hit.h"
+#include "jit/registers.h"
 #include "jit/sanitizer_stack.h"
 #include "probes/capture.h"
 
@@ -36,12 +35,7 @@ void run_callback(const Site& site, State& state) {
 }  // namespace
 
 uint64_t& Context::gpr(uint32_t id) {
-  if (id >= state_.gprs.size()) {
-    throw Exception(
-        fmt::format("there is no general register {}. If it is a virtual one, list it: "
-                    "probe({{reg}}, callback)",
-                    id));
-  }
+  if (id >= state_.gprs.size()) throw no_general_register(id);
   return state_.gprs[id];
 }
 
@@ -57,15 +51,13 @@ uint32_t& fp_status(Context& context) {
 
 std::span<std::byte> Context::vector(uint32_t id, size_t size) {
   if (id >= aarch64::kVectorCount || size > aarch64::kNeonSize) {
-    throw Exception(fmt::format("this CPU has no vector register {} of {} bytes", id, size));
+    throw no_vector_register(id, size);
   }
   return std::span(state_.vectors).subspan(id * state_.vector_size, size);
 }
 
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it is a member for x86-64
-uint64_t& Context::mask(uint32_t id) {
-  throw Exception(fmt::format("this CPU has no mask register {}", id));
-}
+uint64_t& Context::mask(uint32_t id) { throw no_mask_register(id); }
 
 /// Returns only if the stub can end the probe: at the same pc, and with a frame that it can
 /// address.

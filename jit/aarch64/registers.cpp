@@ -3,10 +3,10 @@
 
 #include <array>
 #include <bit>
-#include <map>
 
 #include "jit/aarch64/state.h"
 #include "jit/backend.h"
+#include "jit/registers.h"
 
 namespace jitprobe::backend {
 namespace {
@@ -15,14 +15,10 @@ using namespace aarch64;
 
 constexpr std::array kFlagsNames = {"flags", "fpcr", "fpsr"};
 
-[[noreturn]] void refuse(std::string_view name, std::string_view reason) {
-  throw Exception(fmt::format("can't capture {}: {}", name, reason));
-}
-
 std::string general_name(uint32_t id, uint32_t size) {
   if (id > kSp || (size != 4 && size != 8)) {
-    refuse(fmt::format("general register {} of {} bytes", id, size),
-           "there are 31 and sp, of 4 or 8 bytes");
+    refuse_register(fmt::format("general register {} of {} bytes", id, size),
+                    "there are 31 and sp, of 4 or 8 bytes");
   }
   if (id == kSp) return size == 8 ? "sp" : "wsp";
   return fmt::format("{}{}", size == 8 ? 'x' : 'w', id);
@@ -30,26 +26,26 @@ std::string general_name(uint32_t id, uint32_t size) {
 
 std::string vector_name(uint32_t id, uint32_t size) {
   if (id >= kVectorCount || !std::has_single_bit(size) || size > kNeonSize) {
-    refuse(fmt::format("vector register {} of {} bytes", id, size),
-           "there are 32, of 1, 2, 4, 8 or 16 bytes");
+    refuse_register(fmt::format("vector register {} of {} bytes", id, size),
+                    "there are 32, of 1, 2, 4, 8 or 16 bytes");
   }
   return fmt::format("{}{}", "bhsdv"[std::countr_zero(size)], id);
 }
 
 std::string checked_name(const Register& reg) {
-  if (reg.virtual_id && !reg.spill) refuse("a virtual register", "its place is not known");
+  if (reg.virtual_id && !reg.spill) refuse_register("a virtual register", "its place is not known");
   if (reg.spill) general_name(reg.spill->base, 8);
   const uint32_t id = reg.spill ? 0 : reg.id;
   if (reg.bank == RegisterBank::general) return general_name(id, reg.size);
   if (reg.bank == RegisterBank::vector) return vector_name(id, reg.size);
   if (reg.bank == RegisterBank::pc && reg.size == 8) return "pc";
   if (reg.bank == RegisterBank::flags && reg.size == 8 && id <= kFpsr) return kFlagsNames[id];
-  refuse(
-      fmt::format("register {} of bank {} and {} bytes", id, static_cast<int>(reg.bank), reg.size),
-      "AArch64 has none such");
+  refuse_unknown(reg);
 }
 
-RegisterModel make_model() {
+}  // namespace
+
+RegisterModel make_register_model() {
   RegisterModel model{.checked_name = checked_name, .flag_names = std::vector<std::string>(28)};
   model.flag_names.insert(model.flag_names.end(), {"V", "C", "Z", "N"});
   for (uint8_t id = 0; id < 32; ++id) {
@@ -60,8 +56,6 @@ RegisterModel make_model() {
   model.general_table.push_back({.bank = RegisterBank::flags});
   return model;
 }
-
-using RegistersByName = std::map<std::string, Register, std::less<>>;
 
 RegistersByName name_registers() {
   RegistersByName names = {{"pc", {.bank = RegisterBank::pc}},
@@ -81,20 +75,6 @@ RegistersByName name_registers() {
   return names;
 }
 
-}  // namespace
-
-const Register& register_named(std::string_view name) {
-  static const auto* const names = new RegistersByName(name_registers());
-  const auto found = names->find(name);
-  if (found == names->end()) {
-    refuse(name, "AArch64 has no general or vector register of that name, in lower case");
-  }
-  return found->second;
-}
-
-const RegisterModel& register_model() {
-  static const auto* const model = new RegisterModel(make_model());
-  return *model;
-}
+std::string_view architecture_name() { return "AArch64"; }
 
 }  // namespace jitprobe::backend

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
-#include <utility>
 
 #include "jit/aarch64/layout.h"
 #include "jit/aarch64/sites.h"
@@ -56,6 +55,11 @@ std::optional<int32_t> StubAssembler::frame_slot(uint32_t id) const {
   if (reads_memory_ && (id == 10 || id == 11)) return FRAME_X10 + (8 * (id - 10));
   if (!resume_ && id == Gp::kIdLr) return FRAME_X30;
   return std::nullopt;
+}
+
+bool StubAssembler::is_in_place(const Register& reg) const {
+  return reg.bank == RegisterBank::general && !reg.spill && reg.id != Gp::kIdSp &&
+         !frame_slot(reg.id);
 }
 
 Gp StubAssembler::general_value(uint32_t id, const Gp& spare) {
@@ -147,12 +151,6 @@ void StubAssembler::call_trampoline(void (*trampoline)()) {
 void StubAssembler::call_hit_safe(uint64_t function) {
   load_constant(kValue, function);
   call_trampoline(jitprobe_call_hit_safe);
-}
-
-void StubAssembler::emit_deferred() {
-  while (!cold_.empty()) {
-    for (const auto& emit : std::exchange(cold_, {})) emit();
-  }
 }
 
 }  // namespace jitprobe::aarch64

@@ -5,9 +5,9 @@
 #include <jitprobe/item.h>
 
 #include <cstdint>
-#include <functional>
 #include <optional>
-#include <vector>
+
+#include "jit/assembling.h"
 
 namespace jitprobe::aarch64 {
 
@@ -20,7 +20,7 @@ inline constexpr asmjit::a64::GpX kRecord = asmjit::a64::x14;
 inline constexpr asmjit::a64::GpX kValue = asmjit::a64::x15;
 
 /// Nothing that it emits changes the flags.
-class StubAssembler : public asmjit::a64::Assembler {
+class StubAssembler : public asmjit::a64::Assembler, public DeferredCode {
  public:
   using Gp = asmjit::a64::Gp;
   using Mem = asmjit::a64::Mem;
@@ -34,6 +34,8 @@ class StubAssembler : public asmjit::a64::Assembler {
   /// Goes on in the program.
   void resume_program();
 
+  /// Whether `reg` is a general register that still has the program's value.
+  bool is_in_place(const Register& reg) const;
   /// Returns a register whose low bytes are the program's value of `reg`, which is not a vector:
   /// that register itself, or else `spare`.
   Gp program_value(const Register& reg, const Gp& spare);
@@ -59,10 +61,6 @@ class StubAssembler : public asmjit::a64::Assembler {
   /// Calls a hit-safe function, whose argument is in kChunk and whose result is in kValue.
   void call_hit_safe(uint64_t function);
 
-  /// Has `emit` called once the hot path is complete, to keep rare code out of its way.
-  void defer(std::function<void()> emit) { cold_.push_back(std::move(emit)); }
-  void emit_deferred();
-
  private:
   int32_t frame_size() const;
   std::optional<int32_t> frame_slot(uint32_t id) const;
@@ -71,12 +69,9 @@ class StubAssembler : public asmjit::a64::Assembler {
   bool reads_memory_;
   std::optional<uintptr_t> resume_;
   uint32_t record_offset_ = 0;
-  std::vector<std::function<void()>> cold_;
 };
 
 /// `reg` as an x register for a size of 8, else as a w register.
 asmjit::a64::Gp narrowed(const asmjit::a64::Gp& reg, uint32_t size);
-
-uint64_t address_of(auto* target) { return reinterpret_cast<uintptr_t>(target); }
 
 }  // namespace jitprobe::aarch64

@@ -2,7 +2,6 @@
 //
 // It leaves the flags alone rather than save them: it branches with cbz and tbnz. A record is
 // committed, and the lane released, with store-releases, so no other core sees either too early.
-#include <fmt/format.h>
 #include <sys/auxv.h>
 
 #include <array>
@@ -33,14 +32,6 @@ CondCode condition_code(Comparison comparison) {
   static constexpr std::array kCodes = {kEQ, kNE, kLT, kLE, kGT, kGE, kLO, kLS, kHI, kHS};
   return kCodes[static_cast<size_t>(comparison)];
 }
-
-class ThrowingHandler : public asmjit::ErrorHandler {
- public:
-  void handleError(asmjit::Error /*code*/, const char* message,
-                   asmjit::BaseEmitter* /*origin*/) override {
-    throw Exception(fmt::format("can't assemble a probe: {}", message));
-  }
-};
 
 class Stub {
  public:
@@ -74,9 +65,10 @@ class Stub {
     a_.open_frame();
   }
 
+  /// Whatever comes to release_ has left in kValue a word that is not zero, and so means idle.
   void leave() {
     a_.bind(release_);
-    release_lane();
+    a_.stlr(kValue.w(), ptr(kLane));
     a_.bind(done_);
     a_.close_frame();
     a_.bind(switched_off_);
@@ -151,11 +143,6 @@ class Stub {
     a_.bind(claimed_);
   }
 
-  void release_lane() {
-    a_.mov(kValue.w(), 1);
-    a_.stlr(kValue.w(), ptr(kLane));
-  }
-
   /// Loads a pointer of the lane's into kChunk, and takes the slow path if it is null.
   void load_from_lane(size_t offset) {
     static_assert(sizeof(Lane) <= size_t{4096} * 8, "one load reaches all of a lane");
@@ -173,7 +160,8 @@ class Stub {
 
   void begin_slow_path() {
     a_.bind(lacking_);
-    release_lane();
+    a_.mov(kValue.w(), 1);
+    a_.stlr(kValue.w(), ptr(kLane));
     a_.bind(busy_);
   }
 
@@ -205,6 +193,7 @@ class Stub {
     a_.load_constant(x13, address_of(&site_));
     a_.load_widened(x14, {.bank = RegisterBank::pc});
     a_.call_trampoline(jitprobe_enter_callback);
+    a_.mov(kValue.w(), 1);
   }
 
   void call_back() {
@@ -225,6 +214,7 @@ class Stub {
     a_.ldr(kValue, counter);
     a_.add(kValue, kValue, 1);
     a_.str(kValue, counter);
+    a_.mov(kValue.w(), 1);
     defer_slow_path(address_of(&lane_for_counter), chunk);
   }
 
@@ -235,9 +225,7 @@ class Stub {
     a_.load_constant(kValue, std::bit_cast<uint64_t>(header));
     a_.str(kValue, a_.in_record(0));
     if (site_.timed) store_time(a_.in_record(sizeof header));
-    for (const Capture& capture : site_.captures) {
-      store_capture(a_, capture, format::values_offset(site_.timed));
-    }
+    store_captures(a_, site_.captures, format::values_offset(site_.timed));
     commit(size);
     defer_slow_path(address_of(&lane_for_record), size);
   }
@@ -260,6 +248,7 @@ class Stub {
     a_.str(kValue, to);
   }
 
+  /// Leaves the fill in kValue. Its low bits count the chunk's header, so they are not zero.
   void commit(uint32_t size) {
     a_.ldr(kValue, ptr(kChunk));
     a_.add_constant(kValue, kValue, static_cast<int32_t>(format::fill_of_event(size)));
@@ -284,13 +273,7 @@ namespace jitprobe::backend {
 
 Bytes make_stub(const Site& site, std::optional<uintptr_t> resume) {
   jitprobe_has_sve = (getauxval(AT_HWCAP) & HWCAP_SVE) != 0;
-  aarch64::ThrowingHandler errors;
-  asmjit::CodeHolder code;
-  code.init(asmjit::Environment::host());
-  code.setErrorHandler(&errors);
-  aarch64::Stub(code, site, resume).emit();
-  const asmjit::CodeBuffer& buffer = code.textSection()->buffer();
-  return {buffer.begin(), buffer.end()};
+  return assemble([&](asmjit::CodeHolder& code) { aarch64::Stub(code, site, resume).emit(); });
 }
 
 }  // namespace jitprobe::backend

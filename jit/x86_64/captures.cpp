@@ -55,6 +55,7 @@ void load_address(StubAssembler& a, const Address& address) {
   }
   if (address.index) {
     a.load_widened(rax, *address.index);
+    if (extends_sign(address)) a.movsxd(rax, eax);
     sum.setIndex(rax, std::countr_zero(address.scale));
   }
   a.lea(narrowed(rdx, is_narrow(address) ? 4 : 8), sum);
@@ -120,7 +121,6 @@ void store_capture(StubAssembler& a, const Capture& capture, int32_t values_offs
 namespace jitprobe::backend {
 
 bool recover_from_fault(ucontext_t& context, bool (*is_in_stub)(uintptr_t pc)) noexcept {
-  using x86_64::address_of;
   greg_t& rip = context.uc_mcontext.gregs[REG_RIP];
   const auto pc = static_cast<uintptr_t>(rip);
   if (pc == address_of(&jitprobe_copy_block_read)) {

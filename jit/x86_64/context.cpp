@@ -1,12 +1,11 @@
 // The state that trampolines.S saves, and a callback's view of it.
 #include <jitprobe/context.h>
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <array>
 
 #include "jit/hit.h"
+#include "jit/registers.h"
 #include "jit/sanitizer_stack.h"
 #include "jit/x86_64/cpu.h"
 #include "jit/x86_64/layout.h"
@@ -52,12 +51,7 @@ constexpr uint32_t kMxcsrBits = 0xffff;
 }  // namespace
 
 uint64_t& Context::gpr(uint32_t id) {
-  if (id >= state_.gprs.size()) {
-    throw Exception(
-        fmt::format("there is no general register {}. If it is a virtual one, list it: "
-                    "probe({{reg}}, callback)",
-                    id));
-  }
+  if (id >= state_.gprs.size()) throw no_general_register(id);
   return state_.gprs[id];
 }
 
@@ -69,7 +63,7 @@ uint32_t& Context::fp_control() { return state_.mxcsr; }
 std::span<std::byte> Context::vector(uint32_t id, size_t size) {
   const uint32_t widest = x86_64::cpu().vector_size;
   if (id >= (widest == 64 ? 32 : 16) || size > widest) {
-    throw Exception(fmt::format("this CPU has no vector register {} of {} bytes", id, size));
+    throw no_vector_register(id, size);
   }
   if (id < 16 && size > state_.vector_size) {
     for (auto& reg : std::span(state_.vectors).first(16)) {
@@ -82,7 +76,7 @@ std::span<std::byte> Context::vector(uint32_t id, size_t size) {
 
 uint64_t& Context::mask(uint32_t id) {
   if (id >= state_.masks.size() || x86_64::cpu().vector_size < 64) {
-    throw Exception(fmt::format("this CPU has no mask register {}", id));
+    throw no_mask_register(id);
   }
   return state_.masks[id];
 }

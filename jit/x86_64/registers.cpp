@@ -3,17 +3,13 @@
 
 #include <array>
 #include <bit>
-#include <map>
 
 #include "jit/backend.h"
+#include "jit/registers.h"
 #include "jit/x86_64/cpu.h"
 
 namespace jitprobe::backend {
 namespace {
-
-[[noreturn]] void refuse(std::string_view name, std::string_view reason) {
-  throw Exception(fmt::format("can't capture {}: {}", name, reason));
-}
 
 std::string general_name(uint32_t id, uint32_t size) {
   static constexpr std::array<std::array<const char*, 8>, 4> kFirstEight = {{
@@ -24,8 +20,8 @@ std::string general_name(uint32_t id, uint32_t size) {
   }};
   static constexpr std::array kSuffixes = {"b", "w", "d", ""};
   if (id >= 16 || !std::has_single_bit(size) || size > 8) {
-    refuse(fmt::format("general register {} of {} bytes", id, size),
-           "there are 16, of 1, 2, 4 or 8 bytes");
+    refuse_register(fmt::format("general register {} of {} bytes", id, size),
+                    "there are 16, of 1, 2, 4 or 8 bytes");
   }
   const int width = std::countr_zero(size);
   return id < 8 ? kFirstEight[width][id] : fmt::format("r{}{}", id, kSuffixes[width]);
@@ -37,19 +33,19 @@ std::string any_vector_name(uint32_t id, uint32_t size) {
 
 std::string vector_name(uint32_t id, uint32_t size) {
   if (id >= 32 || (size != 16 && size != 32 && size != 64)) {
-    refuse(fmt::format("vector register {} of {} bytes", id, size),
-           "there are 32, of 16, 32 or 64 bytes");
+    refuse_register(fmt::format("vector register {} of {} bytes", id, size),
+                    "there are 32, of 16, 32 or 64 bytes");
   }
   std::string name = any_vector_name(id, size);
   const uint32_t needed = id >= 16 ? 64 : size;
   if (needed > x86_64::cpu().vector_size) {
-    refuse(name, needed == 64 ? "this CPU lacks AVX-512" : "this CPU lacks AVX");
+    refuse_register(name, needed == 64 ? "this CPU lacks AVX-512" : "this CPU lacks AVX");
   }
   return name;
 }
 
 std::string checked_name(const Register& reg) {
-  if (reg.virtual_id && !reg.spill) refuse("a virtual register", "its place is not known");
+  if (reg.virtual_id && !reg.spill) refuse_register("a virtual register", "its place is not known");
   if (reg.spill) general_name(reg.spill->base, 8);
   const uint32_t id = reg.spill ? 0 : reg.id;
   switch (reg.bank) {
@@ -61,19 +57,20 @@ std::string checked_name(const Register& reg) {
     case RegisterBank::mask:
       if (id >= 8 || (reg.spill ? !std::has_single_bit(reg.size) || reg.size > 8 : reg.size != 8))
         break;
-      if (x86_64::cpu().vector_size < 64) refuse(fmt::format("k{}", id), "this CPU lacks AVX-512");
+      if (x86_64::cpu().vector_size < 64)
+        refuse_register(fmt::format("k{}", id), "this CPU lacks AVX-512");
       return fmt::format("k{}", id);
     case RegisterBank::flags:
     case RegisterBank::pc:
       if (id == 0 && reg.size == 8) return reg.bank == RegisterBank::pc ? "pc" : "flags";
       break;
   }
-  refuse(
-      fmt::format("register {} of bank {} and {} bytes", id, static_cast<int>(reg.bank), reg.size),
-      "x86-64 has none such");
+  refuse_unknown(reg);
 }
 
-RegisterModel make_model() {
+}  // namespace
+
+RegisterModel make_register_model() {
   RegisterModel model{
       .checked_name = checked_name,
       .flag_names = {"CF", "", "PF", "", "AF", "", "ZF", "SF", "TF", "", "DF", "OF"}};
@@ -86,9 +83,6 @@ RegisterModel make_model() {
   return model;
 }
 
-using RegistersByName = std::map<std::string, Register, std::less<>>;
-
-/// Also those that this CPU lacks, so that they are refused for that reason.
 RegistersByName name_registers() {
   RegistersByName names = {{"pc", {.bank = RegisterBank::pc}},
                            {"rip", {.bank = RegisterBank::pc}},
@@ -108,20 +102,6 @@ RegistersByName name_registers() {
   return names;
 }
 
-}  // namespace
-
-const Register& register_named(std::string_view name) {
-  static const auto* const names = new RegistersByName(name_registers());
-  const auto found = names->find(name);
-  if (found == names->end()) {
-    refuse(name, "x86-64 has no general, vector or mask register of that name, in lower case");
-  }
-  return found->second;
-}
-
-const RegisterModel& register_model() {
-  static const auto* const model = new RegisterModel(make_model());
-  return *model;
-}
+std::string_view architecture_name() { return "x86-64"; }
 
 }  // namespace jitprobe::backend

@@ -119,10 +119,4 @@ void StubAssembler::call_hit_safe(uint64_t function, uint32_t argument) {
   });
 }
 
-void StubAssembler::emit_deferred() {
-  while (!cold_.empty()) {
-    for (const auto& emit : std::exchange(cold_, {})) emit();
-  }
-}
-
 }  // namespace jitprobe::x86_64

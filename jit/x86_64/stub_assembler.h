@@ -5,13 +5,14 @@
 #include <jitprobe/item.h>
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <vector>
 
+#include "jit/assembling.h"
+
 namespace jitprobe::x86_64 {
 
-class StubAssembler : public asmjit::x86::Assembler {
+class StubAssembler : public asmjit::x86::Assembler, public DeferredCode {
  public:
   using Gp = asmjit::x86::Gp;
 
@@ -36,22 +37,15 @@ class StubAssembler : public asmjit::x86::Assembler {
   /// Calls a hit-safe function, whose result is in rax. Changes rdx.
   void call_hit_safe(uint64_t function, uint32_t argument);
 
-  /// Has `emit` called once the hot path is complete, to keep rare code out of its way.
-  void defer(std::function<void()> emit) { cold_.push_back(std::move(emit)); }
-  void emit_deferred();
-
  private:
   int32_t frame_size() const;
   Gp general_value(uint32_t id, const Gp& spare);
 
   std::vector<Gp> scratch_;
   std::optional<uintptr_t> resume_;
-  std::vector<std::function<void()>> cold_;
 };
 
 /// `reg` at a width of 1, 2, 4 or 8 bytes.
 asmjit::x86::Gp narrowed(const asmjit::x86::Gp& reg, uint32_t size);
-
-uint64_t address_of(auto* target) { return reinterpret_cast<uintptr_t>(target); }
 
 }  // namespace jitprobe::x86_64

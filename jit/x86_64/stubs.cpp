@@ -3,8 +3,6 @@
 // It leaves the flags alone rather than save them: it computes with lea, mov and bswap, and
 // branches with jrcxz. That reaches only 128 bytes, so the stub starts with jumps for it to
 // use.
-#include <fmt/format.h>
-
 #include <array>
 #include <bit>
 
@@ -46,14 +44,6 @@ CondCode condition_code(Comparison comparison) {
   static constexpr std::array kCodes = {kE, kNE, kL, kLE, kG, kGE, kB, kBE, kA, kAE};
   return kCodes[static_cast<size_t>(comparison)];
 }
-
-class ThrowingHandler : public asmjit::ErrorHandler {
- public:
-  void handleError(asmjit::Error /*code*/, const char* message,
-                   asmjit::BaseEmitter* /*origin*/) override {
-    throw Exception(fmt::format("can't assemble a probe: {}", message));
-  }
-};
 
 class Stub {
  public:
@@ -339,13 +329,7 @@ namespace jitprobe::backend {
 
 Bytes make_stub(const Site& site, std::optional<uintptr_t> resume) {
   x86_64::cpu();  // The trampolines read what it finds.
-  x86_64::ThrowingHandler errors;
-  asmjit::CodeHolder code;
-  code.init(asmjit::Environment::host());
-  code.setErrorHandler(&errors);
-  x86_64::Stub(code, site, resume).emit();
-  const asmjit::CodeBuffer& buffer = code.textSection()->buffer();
-  return {buffer.begin(), buffer.end()};
+  return assemble([&](asmjit::CodeHolder& code) { x86_64::Stub(code, site, resume).emit(); });
 }
 
 }  // namespace jitprobe::backend

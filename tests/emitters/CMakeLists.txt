@@ -8,21 +8,25 @@ target_link_libraries(c_api_test PRIVATE jitprobe)
 add_test(NAME CApi.FromPlainC COMMAND c_api_test)
 set_tests_properties(CApi.FromPlainC PROPERTIES LABELS c_api)
 
+set(compiler_sources compiler_test.cpp ${JITPROBE_ARCH}/registers_test.cpp)
+jitprobe_test(emitters SOURCES ${compiler_sources}
+  USES jitprobe jitprobe_asmjit jitprobe_test_support fmt::fmt)
+target_include_directories(emitters_test PRIVATE ../jit/${JITPROBE_ARCH})
+
 # The others generate x86-64 code.
 if(NOT JITPROBE_ARCH STREQUAL "x86_64")
   return()
 endif()
 
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h REQUIRED)
-
-jitprobe_test(emitters SOURCES compiler_test.cpp code_lifetime_test.cpp xbyak_test.cpp
-  USES jitprobe jitprobe_asmjit jitprobe_test_support fmt::fmt)
+target_sources(emitters_test PRIVATE code_lifetime_test.cpp xbyak_test.cpp)
 
 # The adapter again, with an AsmJit that the library was not built with.
 set(JITPROBE_OTHER_ASMJIT "" CACHE PATH "The prefix of a second, static AsmJit to test with")
 if(JITPROBE_OTHER_ASMJIT)
   file(GLOB_RECURSE other_library ${JITPROBE_OTHER_ASMJIT}/libasmjit.a)
-  add_executable(other_asmjit_test compiler_test.cpp)
+  add_executable(other_asmjit_test ${compiler_sources})
+  target_include_directories(other_asmjit_test PRIVATE ../jit/${JITPROBE_ARCH})
   target_include_directories(other_asmjit_test SYSTEM PRIVATE ${JITPROBE_OTHER_ASMJIT}/include)
   target_compile_definitions(other_asmjit_test PRIVATE ASMJIT_STATIC)
   target_compile_options(other_asmjit_test PRIVATE -O0)

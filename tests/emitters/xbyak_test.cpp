@@ -51,7 +51,7 @@ TEST_F(WithXbyak, RecordsEveryItem) {
     jitprobe_add_lanes(p, xmm3.toString(), JITPROBE_U64);
     jitprobe_name_item(p, "pair");
   });
-  print([](jitprobe_probe* p) { jitprobe_add_word(p, {"rdi", "rdx", 2, 1}, JITPROBE_U8); });
+  print([](jitprobe_probe* p) { jitprobe_add_word(p, {"rdi", "rdx", 2, 1, 0}, JITPROBE_U8); });
   print([](jitprobe_probe* p) { jitprobe_add_memory(p, {.base = "rdi"}, 4); });
   print([](jitprobe_probe* p) { jitprobe_add_string(p, {.base = "rdi"}, 16); });
   print([](jitprobe_probe* p) { jitprobe_add_general_registers(p, 0); });
@@ -67,6 +67,14 @@ TEST_F(WithXbyak, RecordsEveryItem) {
               ElementsAre("at ch:<0x2 2>pair:<513 0>", EndsWith(":<0x6c 108>"),
                           HasSubstr("68656c6c"), EndsWith(":<\"hello\">"), HasSubstr("r15"),
                           HasSubstr("xmm15"), "edx:<" + std::string(299, '0') + "1>"));
+}
+
+TEST_F(WithXbyak, ExtendsTheSignOfAnIndexIfAskedTo) {
+  mov(edx, -2);
+  probe(JITPROBE_SNAPSHOT, "back", [](jitprobe_probe* p) {
+    jitprobe_add_word(p, {.base = "rdi", .index = "edx", .signed_index = 1}, JITPROBE_U8);
+  });
+  EXPECT_EQ(run(&"abc"[2]).events.at(0).value("[rdi+signed(edx)]"), 'a');
 }
 
 TEST_F(WithXbyak, RecordsEveryKindWithFilters) {

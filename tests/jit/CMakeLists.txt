@@ -1,8 +1,9 @@
 file(GLOB machine_sources CONFIGURE_DEPENDS ${JITPROBE_ARCH}/*.cpp ${JITPROBE_ARCH}/*.S)
 jitprobe_test(jit
-  SOURCES harness.cpp callback_test.cpp operands_test.cpp property_test.cpp random_probe.cpp
-          ${machine_sources}
+  SOURCES asmjit_test.cpp harness.cpp callback_test.cpp operands_test.cpp property_test.cpp
+          random_probe.cpp ${machine_sources}
   USES jitprobe jitprobe_asmjit jitprobe_test_support)
+target_include_directories(jit_test PRIVATE ${JITPROBE_ARCH})
 
 if(JITPROBE_ARCH STREQUAL "x86_64")
   set(cpu_settings JITPROBE_CPU=sse2 JITPROBE_CPU=avx)

@@ -1,18 +1,19 @@
-// The fixture for each architecture's test of the AsmJit adapter.
+// The fixture for the tests of the AsmJit adapter.
 #pragma once
 
 #include <gtest/gtest.h>
 #include <jitprobe/asmjit.h>
 
+#include <algorithm>
 #include <cstring>
 
+#include "isa.h"
 #include "tests/jit/harness.h"
 
 namespace jitprobe::test {
 
 using Emit = std::function<void(MacroAssembler&)>;
 
-template <typename Assembler>
 struct TestJit {
   TestJit() {
     code.init(runtime.environment());
@@ -28,18 +29,17 @@ struct TestJit {
 
   asmjit::JitRuntime runtime;
   asmjit::CodeHolder code;
-  Assembler a;
+  isa::Assembler a;
   MacroAssembler masm{a};
 };
 
-template <typename Assembler>
-class AdapterTest : public testing::Test {
+class Adapter : public testing::Test {
  protected:
   /// In both forms of site: at once, then into a trace, then at once again.
   void expect_text(const Emit& emit, const std::function<std::string(uint64_t pc)>& expected) {
     for (const Form form : kForms) {
       SCOPED_TRACE(form == Form::direct ? "direct" : "portable");
-      TestJit<Assembler> jit;
+      TestJit jit;
       emit(jit.masm);
       const size_t end = jit.a.offset();
       const Bytes exit = exit_code(0);
@@ -64,6 +64,17 @@ class AdapterTest : public testing::Test {
 
   uint64_t& reg(const asmjit::Operand& which) { return state.general[which.id()]; }
 
+  /// As the test's own table has it.
+  static std::string name_of(const isa::Gp& which) {
+    return std::ranges::find_if(named_registers(),
+                                [&](const NamedRegister& named) {
+                                  return named.reg.bank == RegisterBank::general &&
+                                         named.reg.id == which.id() &&
+                                         named.reg.size == which.size();
+                                })
+        ->name;
+  }
+
   template <typename T>
   void set_lanes(int id, std::initializer_list<T> lanes) {
     std::memcpy(state.vectors[id].data(), lanes.begin(), lanes.size() * sizeof(T));
@@ -76,7 +87,7 @@ class AdapterTest : public testing::Test {
   }
 
   static std::string refusal(const Emit& emit) {
-    TestJit<Assembler> jit;
+    TestJit jit;
     std::string message = refusal_of([&] { emit(jit.masm); });
     EXPECT_EQ(jit.a.offset(), 0U);
     return message;

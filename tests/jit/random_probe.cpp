@@ -142,6 +142,10 @@ class Generator {
     if (below(2) == 0) {
       address.index = Register{.id = index_, .size = width};
       address.scale = 1 << below(4);
+      if (below(3) == 0) {  // The index is small, so its low half with its sign is all of it.
+        address.index->size = address.base ? 4 : width;
+        address.signed_index = true;
+      }
       sum += state_.general[index_] * address.scale;
     }
     sum += address.offset;

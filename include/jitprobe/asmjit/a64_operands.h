@@ -31,6 +31,8 @@ struct FPSRRegister : Item {
 namespace detail {
 
 using GeneralRegister = asmjit::a64::Gp;
+using VectorRegister = asmjit::a64::Vec;
+using MaskRegister = void;
 inline constexpr std::string_view kArchitecture = "AArch64";
 
 inline Register to_register(const asmjit::Operand_& operand) {
@@ -75,10 +77,13 @@ inline Address to_address(const asmjit::a64::Mem& mem) {
 
   const a64::Gp index =
       part(mem.JITPROBE_ASMJIT(indexType, index_type)(), mem.JITPROBE_ASMJIT(indexId, index_id)());
-  const auto is_indexed_by = [&](const auto& shift) { return mem == a64::ptr(base, index, shift); };
+  a64::Mem plain = mem;  // without the flag that marks a Compiler's stack area
+  plain.JITPROBE_ASMJIT(clearRegHome, clear_reg_home)();
+  const auto is_indexed_by = [&](const auto& how) { return plain == a64::ptr(base, index, how); };
   const auto extension = index.size() == 4 ? a64::uxtw(mem.shift()) : a64::sxtx(mem.shift());
-  if (!is_indexed_by(a64::lsl(mem.shift())) && !is_indexed_by(extension)) {
-    refuse(mem, "an index takes lsl, uxtw or sxtx, and no offset");
+  address.signed_index = index.size() == 4 && is_indexed_by(a64::sxtw(mem.shift()));
+  if (!address.signed_index && !is_indexed_by(a64::lsl(mem.shift())) && !is_indexed_by(extension)) {
+    refuse(mem, "a w index takes lsl, uxtw or sxtw, an x index lsl or sxtx, and neither an offset");
   }
   address.index = to_register(index);
   address.scale = static_cast<uint8_t>(1U << mem.shift());

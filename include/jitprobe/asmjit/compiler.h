@@ -1,4 +1,4 @@
-// Probes on the virtual registers of an x86::Compiler. Include <jitprobe/asmjit.h> instead.
+// Probes on the virtual registers of a Compiler. Include <jitprobe/asmjit.h> instead.
 //
 // Each is copied to a stack slot by a plain move, which leaves the flags alone and needs one
 // physical register at a time. Once AsmJit has allocated registers, those moves tell where the
@@ -6,6 +6,14 @@
 #pragma once
 
 #include <jitprobe/asmjit/operands.h>
+
+#ifndef ASMJIT_NO_COMPILER
+#ifdef __aarch64__
+#include <jitprobe/asmjit/a64_slots.h>
+#else
+#include <jitprobe/asmjit/x86_slots.h>
+#endif
+#endif
 
 #include <algorithm>
 #include <cstddef>
@@ -88,12 +96,12 @@ struct ProbeRequest {
   }
 };
 
-#if defined(__x86_64__) && !defined(ASMJIT_NO_COMPILER)
+#ifndef ASMJIT_NO_COMPILER
 
 /// The Compiler owns it, so a probe needs no MacroAssembler to outlive the call that emits it.
 class ProbePass : public asmjit::Pass {
  public:
-  using Compiler = asmjit::x86::Compiler;
+  using Compiler = slots::Compiler;
 
   static ProbePass& of(Compiler& cc) {
     if (cc.JITPROBE_ASMJIT(passByName, pass_by_name)(kName) == nullptr) {
@@ -124,7 +132,8 @@ class ProbePass : public asmjit::Pass {
       }
     }
     for (const Register& reg : request.listed) {
-      check(cc_.emit(move_instruction(reg), whole(reg), slot(reg)), "load", reg.name);
+      check(slots::load(cc_, whole(reg), slot(reg)), "load", reg.name);
+      pending.loads.push_back(cc_.cursor()->as<asmjit::InstNode>());
     }
     pending.request = std::move(request);
     pending_.push_back(std::move(pending));
@@ -148,6 +157,7 @@ class ProbePass : public asmjit::Pass {
     ProbeRequest request;
     std::map<uint32_t, asmjit::InstNode*> stores;  // by virtual id
     asmjit::InstNode* last_store = nullptr;
+    std::vector<asmjit::InstNode*> loads;
   };
 
   const asmjit::VirtReg& lookup(const Register& reg) const {
@@ -166,7 +176,7 @@ class ProbePass : public asmjit::Pass {
   uint8_t whole_size(const Register& reg) const {
     if (is_stack(reg)) return 8;
     const uint32_t size = lookup(reg).JITPROBE_ASMJIT(virtSize, virt_size)();
-    return static_cast<uint8_t>(reg.bank == RegisterBank::vector ? std::max(size, 16U) : size);
+    return static_cast<uint8_t>(std::max(size, slots::narrowest(reg.bank)));
   }
 
   void describe(Register& reg) const {
@@ -182,37 +192,13 @@ class ProbePass : public asmjit::Pass {
     }
   }
 
-  asmjit::Operand whole(const Register& reg) const {
-    namespace x86 = asmjit::x86;
-    const uint32_t id = *reg.virtual_id;
-    if (reg.bank == RegisterBank::mask) return x86::k(id);
-    switch (whole_size(reg)) {
-      case 1: return x86::gpb(id);
-      case 2: return x86::gpw(id);
-      case 4: return x86::gpd(id);
-      case 8: return x86::gpq(id);
-      case 16: return x86::xmm(id);
-      case 32: return x86::ymm(id);
-      default: return x86::zmm(id);
-    }
-  }
-
-  asmjit::InstId move_instruction(const Register& reg) const {
-    namespace inst = asmjit::x86::Inst;
-    const uint8_t size = whole_size(reg);
-    if (reg.bank == RegisterBank::mask) {
-      if (size <= 2) return size == 1 ? inst::kIdKmovb : inst::kIdKmovw;
-      return size == 4 ? inst::kIdKmovd : inst::kIdKmovq;
-    }
-    if (reg.bank != RegisterBank::vector) return inst::kIdMov;
-    const asmjit::FuncFrame& frame = cc_.func()->frame();
-    const bool uses_avx = size > 16 || frame.JITPROBE_ASMJIT(isAvxEnabled, is_avx_enabled)() ||
-                          frame.JITPROBE_ASMJIT(isAvx512Enabled, is_avx512_enabled)();
-    return uses_avx ? inst::kIdVmovups : inst::kIdMovups;
+  Register whole(Register reg) const {
+    reg.size = whole_size(reg);
+    return reg;
   }
 
   /// All of a function's probes share a register's slot, so the frame does not grow with them.
-  const asmjit::x86::Mem& slot(const Register& reg) {
+  const slots::Mem& slot(const Register& reg) {
     const auto [it, is_new] = slots_.try_emplace({cc_.func(), *reg.virtual_id});
     const uint32_t size = whole_size(reg);
     if (is_new) it->second = cc_.JITPROBE_ASMJIT(newStack, new_stack)(size, std::min(size, 16U));
@@ -220,14 +206,16 @@ class ProbePass : public asmjit::Pass {
   }
 
   asmjit::InstNode* store(const Register& reg) {
-    asmjit::Operand value = whole(reg);
+    Register value = whole(reg);
     if (is_stack(reg)) {
-      asmjit::x86::Mem area = asmjit::x86::ptr(value.as<asmjit::x86::Gp>());
+      const GeneralRegister address = cc_.JITPROBE_ASMJIT(newIntPtr, new_gp_ptr)();
+      slots::Mem area(address, 0);
+      area.JITPROBE_ASMJIT(setBaseId, set_base_id)(*reg.virtual_id);
       area.JITPROBE_ASMJIT(setRegHome, set_reg_home)();
-      value = cc_.JITPROBE_ASMJIT(newIntPtr, new_gp_ptr)();
-      check(cc_.emit(asmjit::x86::Inst::kIdLea, value, area), "find", reg.name);
+      check(slots::load_address(cc_, address, area), "find", reg.name);
+      value.virtual_id = address.id();
     }
-    check(cc_.emit(move_instruction(reg), slot(reg), value), "store", reg.name);
+    check(slots::store(cc_, value, slot(reg)), "store", reg.name);
     return cc_.cursor()->as<asmjit::InstNode>();
   }
 
@@ -235,7 +223,7 @@ class ProbePass : public asmjit::Pass {
     // AsmJit removes code that can't be reached.
     if (!pending.last_store->JITPROBE_ASMJIT(isActive, is_active)()) return;
     for (Register* reg : pending.request.virtual_registers()) {
-      const auto& place = pending.stores.at(*reg->virtual_id)->op(0).as<asmjit::x86::Mem>();
+      const slots::Mem& place = slots::stored_to(*pending.stores.at(*reg->virtual_id));
       reg->spill = {.base = static_cast<uint8_t>(place.JITPROBE_ASMJIT(baseId, base_id)()),
                     .offset = static_cast<int32_t>(place.offset())};
       if (reg->bank == RegisterBank::general_high_byte) ++reg->spill->offset;
@@ -243,12 +231,14 @@ class ProbePass : public asmjit::Pass {
     asmjit::BaseNode* const cursor = cc_.cursor();
     cc_.JITPROBE_ASMJIT(setCursor, set_cursor)(pending.last_store);
     embed_probe(cc_, pending.request.to_probe());
+    for (const auto& [id, move] : pending.stores) slots::reach_slot(cc_, *move);
+    for (asmjit::InstNode* move : pending.loads) slots::reach_slot(cc_, *move);
     cc_.JITPROBE_ASMJIT(setCursor, set_cursor)(cursor);
   }
 
   Compiler& cc_;
   std::vector<Pending> pending_;
-  std::map<std::pair<const asmjit::FuncNode*, uint32_t>, asmjit::x86::Mem> slots_;
+  std::map<std::pair<const asmjit::FuncNode*, uint32_t>, slots::Mem> slots_;
 };
 
 #endif
@@ -261,16 +251,11 @@ inline void emit_request(asmjit::BaseEmitter& emitter, ProbeRequest request) {
   }
 #ifndef ASMJIT_NO_COMPILER
   if (emitter.JITPROBE_ASMJIT(isCompiler, is_compiler)()) {
-#ifdef __x86_64__
-    ProbePass::of(static_cast<asmjit::x86::Compiler&>(emitter)).add(std::move(request));
+    ProbePass::of(static_cast<slots::Compiler&>(emitter)).add(std::move(request));
     return;
-#else
-    refuse(asmjit::a64::x(*request.virtual_registers().front()->virtual_id),
-           "probes take virtual registers only on x86-64", &emitter);
-#endif
   }
 #endif
-  throw Exception("can't capture a virtual register: give the MacroAssembler its x86::Compiler");
+  throw Exception("can't capture a virtual register: give the MacroAssembler its Compiler");
 }
 
 }  // namespace detail

@@ -34,7 +34,43 @@ Condition compare(const GeneralRegister& reg, T value, Comparison if_signed,
           static_cast<int64_t>(value)};
 }
 
+/// R is such a register, or a base class that may hold one, as `Operand` is.
+template <typename R, typename Wanted>
+concept MayBe = std::derived_from<R, Wanted> || std::derived_from<Wanted, R>;
+
+inline Register to_saved_register(const asmjit::Operand_& operand, RegisterBank bank,
+                                  std::string_view if_of_another_bank) {
+  Register reg = to_register(operand);
+  if (reg.virtual_id) refuse(operand, "it is virtual, so list it: probe({reg}, callback)");
+  if (reg.bank == RegisterBank::general_high_byte) reg.bank = RegisterBank::general;
+  if (reg.bank != bank) refuse(operand, if_of_another_bank);
+  return reg;
+}
+
 }  // namespace detail
+
+// The operands that a Context takes.
+
+template <detail::MayBe<detail::GeneralRegister> R>
+struct RegisterAdapter<R, RegisterBank::general> {
+  static Register describe(const R& reg) {
+    return detail::to_saved_register(reg, RegisterBank::general, "gpr takes a general register");
+  }
+};
+
+template <detail::MayBe<detail::VectorRegister> R>
+struct RegisterAdapter<R, RegisterBank::vector> {
+  static Register describe(const R& reg) {
+    return detail::to_saved_register(reg, RegisterBank::vector, "only a vector register has lanes");
+  }
+};
+
+template <detail::MayBe<detail::MaskRegister> R>
+struct RegisterAdapter<R, RegisterBank::mask> {
+  static Register describe(const R& reg) {
+    return detail::to_saved_register(reg, RegisterBank::mask, "mask takes a mask register");
+  }
+};
 
 // Conditions for MacroAssembler::when. A comparison is signed if the constant's type is.
 

@@ -15,6 +15,8 @@ ASMJIT_END_SUB_NAMESPACE
 namespace jitprobe::detail {
 
 using GeneralRegister = asmjit::x86::Gp;
+using VectorRegister = asmjit::x86::Vec;
+using MaskRegister = asmjit::x86::KReg;
 inline constexpr std::string_view kArchitecture = "x86-64";
 
 inline Register to_register(const asmjit::Operand_& operand) {

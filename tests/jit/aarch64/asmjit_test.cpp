@@ -1,14 +1,10 @@
 // The AsmJit adapter on AArch64: operands in, text out.
-#include <bit>
-
 #include "tests/jit/adapter_test.h"
 
 namespace jitprobe::test {
 namespace {
 
 using namespace asmjit::a64;
-using Jit = TestJit<Assembler>;
-using Adapter = AdapterTest<Assembler>;
 
 TEST_F(Adapter, GeneralRegistersOfEachWidth) {
   reg(x0) = 42;
@@ -59,28 +55,6 @@ TEST_F(Adapter, NarrowVectorRegistersShowOnlyTheirOwnBytes) {
   expect_print("b7:<205>", Formatted(b7, [](uint64_t bits) { return std::to_string(bits); }));
 }
 
-TEST_F(Adapter, TablesOfRegisters) {
-  state.flags = 0x6000'0000;
-  for (int id = 0; id < 32; ++id) set_lanes(id, {id + 0.5});
-  const auto table = [&](uint64_t pc, const std::string& margin, bool with_vectors) {
-    std::string text = margin + "cpu: {\n";
-    for (const auto& [named, name] : named_registers()) {
-      if (named.size != 8 || named.bank != RegisterBank::general) continue;
-      const uint64_t value = state.general[named.id];
-      text += margin + printed("%6s: 0x%016lx %ld\n", name.c_str(), value, value);
-    }
-    text += margin + printed("    pc: 0x%016lx %lu\n", pc, pc);
-    text += margin + " flags: 0x0000000060000000 C Z\n";
-    for (int id = 0; with_vectors && id < 32; ++id) {
-      text += margin + printed("%6s: 0x%016lx %d.5\n", printed("v%d", id).c_str(),
-                               std::bit_cast<uint64_t>(id + 0.5), id);
-    }
-    return text + margin + "}\n";
-  };
-  expect_text([](MacroAssembler& masm) { masm.print(AllRegisters(), GeneralRegisters(3)); },
-              [&](uint64_t pc) { return table(pc, "", true) + table(pc, "   ", false); });
-}
-
 TEST_F(Adapter, EachFormOfAddress) {
   const uint64_t at = before_guard({"\x2a\0\0\0", 4});
   reg(x0) = at;
@@ -89,36 +63,31 @@ TEST_F(Adapter, EachFormOfAddress) {
   reg(x30) = at - 12;
   reg(x3) = 0xdead'0000'0003;
   reg(x4) = 12;
+  reg(x5) = 0x1234'ffff'fff0;
   for (const Mem& form : {ptr(x0), ptr(x16, -16), ptr(x30, x4), ptr(x16, x17, lsl(3)),
-                          ptr(x16, x17, sxtx(3)), ptr(x30, w3, uxtw(2)), ptr(at)}) {
+                          ptr(x16, x17, sxtx(3)), ptr(x30, w3, uxtw(2)), ptr(x30, w3, sxtw(2)),
+                          ptr(x16, w17, sxtw(3)), ptr(x16, w5, sxtw(0)), ptr(at)}) {
     expect_print("0x2001fffc:<0x0000002a 42>", MemWord<int>(form));
   }
+  const auto decimal = [](uint64_t bits) { return std::to_string(bits); };
+  expect_print("[x16+signed(w17)*8]:<42>",
+               Formatted(MemWord<int>(ptr(x16, w17, sxtw(3))), decimal));
   state.stack[kStackWindow + 8] = 9;
   expect_print(printed("0x%lx:<0x09 9>", reg(sp) + 8), MemWord<uint8_t>(ptr(sp, 8)));
 }
 
-TEST_F(Adapter, HexDumpsAndCStrings) {
-  reg(x1) = before_guard("0123456789abcdefghijklmnopqrstuv");
-  const std::string first = "0x2001ffe0: 30313233 34353637 38396162 63646566\n";
-  const std::string second = "0x2001fff0: 6768696a 6b6c6d6e 6f707172 73747576\n";
-  expect_print(first + "0x2001fff0: 6768696a 6b\n", Memory(x1, 21));
-  expect_print(first + second + "0x20020000: <1 unreadable>\n", Memory(x1, 33));
-  expect_print(first + second + "0x20020000: <59968 unreadable>\n", Memory(x1, 60'000));
-  expect_print(R"(0x2001ffe0:<"01"...>0x2001fffd:<"tuv" unreadable>)", CString(x1, 2),
-               CString(ptr(x1, 29)));
-  reg(x1) = before_guard({"abc\0", 4});
-  expect_print(R"(0x2001fffc:<"abc">)", CString(x1));
-}
-
-TEST_F(Adapter, BadPointersAreUnreadable) {
-  for (const uint64_t bad : {0UL, 0x0080'0000'0000'0000UL, ~0UL, data.end()}) {
-    reg(x29) = bad;
-    const std::string at = printed("0x%lx:", bad);
-    expect_print(printed("%1$s<unreadable>%1$s <20 unreadable>\n%1$s <999 unreadable>\n"
-                         "%1$s<unreadable>",
-                         at.c_str()),
-                 MemWord<uint16_t>(x29), Memory(x29, 20), Memory(x29, 999), CString(x29));
-  }
+TEST_F(Adapter, AContextRefusesWhatIsNoWholeRegister) {
+  std::vector<std::string> refusals;
+  const auto check = [&](Context& c) {
+    refusals = {refusal_of([&] { c.gpr(xzr); }), refusal_of([&] { c.fpr<float>(v1.s(2)); }),
+                refusal_of([&] { c.fpr<double>(s0); })};
+  };
+  expect_text([&](MacroAssembler& masm) { masm.probe(check); }, [](uint64_t) { return ""; });
+  const std::vector<std::string> expected = {
+      "can't capture xzr: it is always zero",
+      "can't capture v1.s[2]: it is one lane; give the whole register to Lanes<T>",
+      "a lane is wider than its register"};
+  EXPECT_EQ(refusals, expected);
 }
 
 TEST_F(Adapter, RefusalsNameTheOperand) {
@@ -132,66 +101,11 @@ TEST_F(Adapter, RefusalsNameTheOperand) {
   EXPECT_EQ(refusal_to_print(Lanes<int>(x0)),
             "can't capture lanes of x0: it is not a vector register");
   EXPECT_EQ(refusal_to_read(ptr_pre(x1, 8)), "can't capture [x1, 8]!: it changes its base");
-  EXPECT_EQ(refusal_to_read(ptr(x1, w2, sxtw(0))),
-            "can't capture [x1, w2]: an index takes lsl, uxtw or sxtx, and no offset");
+  EXPECT_EQ(refusal_to_read(ptr(x1, w2, sxtb(0))),
+            "can't capture [x1, w2]: a w index takes lsl, uxtw or sxtw, an x index lsl or sxtx, "
+            "and neither an offset");
   EXPECT_EQ(refusal_to_read(ptr(x1, x2, lsl(4))),
             "can't capture [x1+x2*16]: the scale is 1, 2, 4 or 8");
-}
-
-TEST_F(Adapter, EachKindOfProbeInALoopBetweenACompareAndItsBranch) {
-  for (const Form form : kForms) {
-    Jit jit;
-    const asmjit::Label loop = jit.a.newLabel();
-    jit.masm.begin("loop", w0);
-    jit.a.mov(w16, 0);
-    jit.a.bind(loop);
-    jit.a.add(w16, w16, 1);
-    jit.a.cmp(w16, w0);
-    jit.masm.count("turns");
-    jit.masm.when(w16 > 2).every(3).untimed().snapshot("some", w16, "of", w0);
-    jit.masm.when(w16 == 4).mark(0xffff'ffff, "four");
-    jit.masm.probe([](Context& c) { c.fpr(d0) += static_cast<double>(c.gpr(w16)); });
-    jit.a.b_lt(loop);
-    jit.masm.end();
-    jit.a.ret(x30);
-    auto* sum = reinterpret_cast<double (*)(int, double)>(jit.finish(form));
-
-    EXPECT_EQ(stderr_of([&] { EXPECT_EQ(sum(2, 0.5), 3.5); }), "");
-    const LoadedTrace trace = record([&] { EXPECT_EQ(sum(7, 0.5), 28.5); });
-    std::string events;
-    for (const LoadedEvent& event : trace.events) {
-      events += event.site->name + "(" + event.text() + ") ";
-    }
-    EXPECT_EQ(events,
-              "loop(w0:<0x7 7>) some(w16:<0x3 3> of w0:<0x7 7>) four() "
-              "some(w16:<0x6 6> of w0:<0x7 7>) loop() ");
-    EXPECT_EQ(trace.counts.at("turns"), 7U);
-    EXPECT_EQ(trace.events.at(1).site->condition, "w16 > 2");
-    release(jit.runtime, sum);
-  }
-}
-
-TEST(Emitters, ABuilderTakesProbes) {
-  asmjit::JitRuntime runtime;
-  asmjit::CodeHolder code;
-  code.init(runtime.environment());
-  Builder builder(&code);
-  MacroAssembler masm(builder);
-  builder.add(x0, x0, 2);
-  masm.print(x0);
-  builder.ret(x30);
-  auto* add_two = masm.finalize<long (*)(long)>(runtime, "add_two");
-  EXPECT_EQ(stderr_of([&] { EXPECT_EQ(add_two(40), 42); }), "x0:<0x2a 42>");
-  release(runtime, add_two);
-}
-
-TEST(Emitters, AVirtualRegisterIsRefusedByName) {
-  asmjit::CodeHolder code;
-  code.init(asmjit::Environment::host());
-  Compiler cc(&code);
-  const Gp total = cc.newGpx("total");
-  EXPECT_EQ(refusal_of([&] { MacroAssembler(cc).print(total); }),
-            "can't capture total: probes take virtual registers only on x86-64");
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 // Times mean nothing in an emulator, so the fast path is held to a number of instructions.
+#include <gmock/gmock.h>
+
 #include <csignal>
 
 #include "tests/jit/adapter_test.h"
@@ -23,13 +25,13 @@ void count_step(int /*signal*/, siginfo_t* /*info*/, void* context) {
   }
 }
 
-/// From the start of a direct site to its end, at a hit that is not the thread's first.
-int instructions_of(const Emit& emit) {
-  TestJit<a64::Assembler> jit;
-  emit(jit.masm);
+/// From the start of a site to its end, at a hit that is not the thread's first.
+int instructions_of(Form form, const a64::Gp& first, const a64::Gp& second) {
+  TestJit jit;
+  jit.masm.snapshot("two", first, second);
   const size_t size = jit.a.offset();
   jit.a.ret(a64::x30);
-  auto* function = reinterpret_cast<void (*)(long, long)>(jit.finish(Form::direct));
+  auto* function = reinterpret_cast<void (*)(long, long)>(jit.finish(form));
   site_start = reinterpret_cast<uintptr_t>(function);
   site_end = site_start + size;
   executed = 0;
@@ -44,7 +46,7 @@ int instructions_of(const Emit& emit) {
     function(3, 4);
   });
   std::signal(SIGTRAP, SIG_DFL);
-  EXPECT_EQ(trace.events.at(1).text(), "x0:<0x3 3> x1:<0x4 4>");
+  EXPECT_THAT(trace.events.at(1).text(), testing::MatchesRegex(".0:<0x3 3> .1:<0x4 4>"));
   release(jit.runtime, function);
   return executed;
 }
@@ -54,11 +56,13 @@ TEST(InstructionCount, ASnapshotOfTwoRegistersExecutesAtMost32) {
   if (clock != nullptr && std::string_view(clock) == "monotonic") {
     GTEST_SKIP() << "the limit is for the virtual counter";
   }
-  const int count =
-      instructions_of([](MacroAssembler& masm) { masm.snapshot("two", a64::x0, a64::x1); });
-  RecordProperty("instructions", count);
-  EXPECT_GT(count, 0);
-  EXPECT_LE(count, 32);
+  for (const Form form : kForms) {
+    const int count = instructions_of(form, a64::x0, a64::x1);
+    RecordProperty(form == Form::direct ? "direct" : "portable", count);
+    EXPECT_GT(count, 0);
+    EXPECT_LE(count, 32);
+    EXPECT_EQ(instructions_of(form, a64::w0, a64::w1), count);
+  }
 }
 
 }  // namespace

@@ -1,9 +1,4 @@
 // The AsmJit adapter on x86-64: operands in, text out.
-#include <gtest/gtest.h>
-#include <jitprobe/asmjit.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <stdexcept>
 
 #include "tests/jit/adapter_test.h"
@@ -12,27 +7,6 @@ namespace jitprobe::test {
 namespace {
 
 using namespace asmjit::x86;
-using Jit = TestJit<Assembler>;
-using Adapter = AdapterTest<Assembler>;
-
-TEST_F(Adapter, ConstantsBecomeText) {
-  enum class Colour : uint8_t { blue = 7 };
-  expect_print("a b c -1 255 18446744073709551615 2.5 true 7 0x1234 0x0 (null) {}%s\n", "a ",
-               std::string("b "), 'c', std::string_view(" "), -1, ' ', uint8_t{255}, ' ',
-               UINT64_MAX, ' ', 2.5, ' ', true, ' ', Colour::blue, ' ',
-               reinterpret_cast<int*>(0x1234), ' ', nullptr, ' ', static_cast<const char*>(nullptr),
-               " {}%s\n");
-}
-
-TEST_F(Adapter, TextIsCopied) {
-  expect_text(
-      [](MacroAssembler& masm) {
-        std::string text(40, 'a');
-        masm.print(text.c_str());
-        text.assign(40, 'b');
-      },
-      [](uint64_t) { return std::string(40, 'a'); });
-}
 
 TEST_F(Adapter, GeneralRegistersOfEachWidth) {
   reg(rax) = 42;
@@ -92,38 +66,6 @@ TEST_F(Adapter, ZmmAndMaskRegisters) {
       k5);
 }
 
-TEST_F(Adapter, TablesOfRegisters) {
-  state.flags = 0x243;
-  for (int id = 0; id < 16; ++id) set_lanes(id, {id + 0.5});
-  const auto table = [&](uint64_t pc, const std::string& margin, bool with_xmm) {
-    std::string text = margin + "cpu: {\n";
-    for (const auto& [named, name] : named_registers()) {
-      if (named.size != 8 || named.bank != RegisterBank::general) continue;
-      const uint64_t value = state.general[named.id];
-      text += margin + printed("%6s: 0x%016lx %ld\n", name.c_str(), value, value);
-    }
-    text += margin + printed("    pc: 0x%016lx %lu\n", pc, pc);
-    text += margin + " flags: 0x0000000000000243 CF ZF\n";
-    for (int id = 0; with_xmm && id < 16; ++id) {
-      text += margin + printed("%6s: 0x%016lx %d.5\n", printed("xmm%d", id).c_str(),
-                               std::bit_cast<uint64_t>(id + 0.5), id);
-    }
-    return text + margin + "}\n";
-  };
-  expect_text([](MacroAssembler& masm) { masm.print(AllRegisters(), GeneralRegisters(3)); },
-              [&](uint64_t pc) { return table(pc, "", true) + table(pc, "   ", false); });
-}
-
-TEST_F(Adapter, WordsOfEachType) {
-  reg(rdi) = before_guard({"\xff\xff\xff\xff\x00\x00\x20\x40", 8});
-  expect_print(
-      "0x2001fff8:<0xff -1>0x2001fff8:<0xff 255>0x2001fff8:<0xffff -1>"
-      "0x2001fff8:<0xffffffff 4294967295>0x2001fff8:<0x40200000ffffffff 4620693221977096191>"
-      "0x2001fffc:<0x40200000 2.5>0x2001fff8:<0x40200000ffffffff 8.000007629395>",
-      MemWord<int8_t>(rdi), MemWord<uint8_t>(rdi), MemWord<int16_t>(rdi), MemWord<uint32_t>(rdi),
-      MemWord<void*>(rdi), MemWord<float>(ptr(rdi, 4)), MemWord<double>(rdi));
-}
-
 TEST_F(Adapter, EachFormOfAddress) {
   const uint64_t at = before_guard({"\x2a\0\0\0", 4});
   reg(rax) = at;
@@ -140,56 +82,6 @@ TEST_F(Adapter, EachFormOfAddress) {
                MemWord<int>(ptr(reinterpret_cast<uintptr_t>(&far_away))));
   state.stack[0] = 9;
   expect_print(printed("0x%lx:<0x09 9>", reg(rsp) - 128), MemWord<char>(ptr(rsp, -128)));
-}
-
-TEST_F(Adapter, HexDumps) {
-  reg(rsi) = before_guard("0123456789abcdefghijklmnopqrstuv");
-  const std::string first = "0x2001ffe0: 30313233 34353637 38396162 63646566\n";
-  const std::string second = "0x2001fff0: 6768696a 6b6c6d6e 6f707172 73747576\n";
-  expect_print("", Memory(rsi, 0));
-  expect_print(first, Memory(rsi, 16));
-  expect_print(first + "0x2001fff0: 6768696a 6b\n", Memory(rsi, 21));
-  expect_print(first + second + "0x20020000: <1 unreadable>\n", Memory(rsi, 33));
-  expect_print(first + second + "0x20020000: <59968 unreadable>\n", Memory(rsi, 60'000));
-}
-
-TEST_F(Adapter, CStrings) {
-  reg(rdi) = before_guard({"a\"\n\x1b\xff\xc3\xa9\0", 8});
-  expect_print(R"(0x2001fff8:<"a\"\n\x1b\xffé">0x2001ffff:<"">0x2001fff8:<"a"...>)", CString(rdi),
-               CString(ptr(rdi, 7)), CString(rdi, 1));
-  reg(rdi) = before_guard("abc");
-  expect_print(R"(0x2001fffd:<"abc" unreadable>0x2001fffd:<"abc"...>)", CString(rdi),
-               CString(rdi, 3));
-}
-
-TEST_F(Adapter, BadPointersAreUnreadable) {
-  const int file = memfd_create("cut off", 0);
-  void* past_the_file = mmap(nullptr, 4096, PROT_READ, MAP_SHARED, file, 0);
-  ASSERT_NE(past_the_file, MAP_FAILED);
-  for (const uint64_t bad : {0UL, 0x8000'0000'0000'0000UL, 0xffff'8880'0000'0000UL, ~0UL,
-                             data.end(), reinterpret_cast<uintptr_t>(past_the_file)}) {
-    reg(rbp) = bad;
-    const std::string at = printed("0x%lx:", bad);
-    expect_print(printed("%1$s<unreadable>%1$s <20 unreadable>\n%1$s <999 unreadable>\n"
-                         "%1$s<unreadable>",
-                         at.c_str()),
-                 MemWord<uint16_t>(rbp), Memory(rbp, 20), Memory(rbp, 999), CString(rbp));
-  }
-  munmap(past_the_file, 4096);
-  close(file);
-}
-
-TEST_F(Adapter, ARangeStopsWhereItsFileWasCutOff) {
-  const int file = memfd_create("cut off", 0);
-  ASSERT_EQ(pwrite(file, "end", 3, 4093), 3);
-  ASSERT_NE(mmap(data.bytes().data(), 8192, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0),
-            MAP_FAILED);
-  close(file);
-  reg(rax) = data.start() + 4093;
-  expect_print(
-      "0x20010ffd:<unreadable>0x20010ffd: 656e64\n0x20011000: <5 unreadable>\n"
-      "0x20010ffd: 656e64\n0x20011000: <997 unreadable>\n",
-      MemWord<int>(rax), Memory(rax, 8), Memory(rax, 1000));
 }
 
 TEST_F(Adapter, Formatters) {
@@ -240,41 +132,6 @@ TEST_F(Adapter, RegistersThatTheCpuLacksAreRefused) {
   EXPECT_EQ(refusal_to_print(k1), "can't capture k1: this CPU lacks AVX-512");
   if (machine().vector_size == 32) return;
   EXPECT_EQ(refusal_to_print(ymm2), "can't capture ymm2: this CPU lacks AVX");
-}
-
-TEST_F(Adapter, EachKindOfProbeInALoopBetweenACompareAndItsBranch) {
-  for (const Form form : kForms) {
-    Jit jit;
-    const asmjit::Label loop = jit.a.newLabel();
-    jit.masm.begin("loop", edi);
-    jit.a.xor_(eax, eax);
-    jit.a.bind(loop);
-    jit.a.inc(eax);
-    jit.a.cmp(eax, edi);
-    jit.masm.count("turns");
-    jit.masm.when(eax > 2).every(3).untimed().snapshot("some", eax, "of", edi);
-    jit.masm.when(eax == 4).mark(0xffff'ffff, "four");
-    jit.masm.probe([](Context& c) { c.fpr(xmm0) += static_cast<double>(c.gpr(eax)); });
-    jit.a.jl(loop);
-    jit.masm.end();
-    jit.a.ret();
-    auto* sum = reinterpret_cast<double (*)(int, double)>(jit.finish(form));
-
-    EXPECT_EQ(stderr_of([&] { EXPECT_EQ(sum(2, 0.5), 3.5); }), "");
-    const LoadedTrace trace = record([&] { EXPECT_EQ(sum(7, 0.5), 28.5); });
-    std::string events;
-    for (const LoadedEvent& event : trace.events) {
-      events += event.site->name + "(" + event.text() + ") ";
-    }
-    EXPECT_EQ(events,
-              "loop(edi:<0x7 7>) some(eax:<0x3 3> of edi:<0x7 7>) four() "
-              "some(eax:<0x6 6> of edi:<0x7 7>) loop() ");
-    EXPECT_EQ(trace.counts.at("turns"), 7U);
-    EXPECT_EQ(trace.events.at(1).site->condition, "eax > 2");
-    EXPECT_EQ(trace.events.at(2).site->mark_id, 0xffff'ffff);
-    EXPECT_EQ(trace.events.back().site->kind, ProbeKind::end);
-    release(jit.runtime, sum);
-  }
 }
 
 }  // namespace
