@@ -1,7 +1,5 @@
 // The AsmJit adapter, where it is alike on all architectures: operands in, text out.
 #include <gmock/gmock.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <bit>
 
@@ -85,12 +83,8 @@ TEST_F(Adapter, CStrings) {
 }
 
 TEST_F(Adapter, BadPointersAreUnreadable) {
-  const int file = memfd_create("cut off", 0);
-  void* past_the_file = mmap(nullptr, 4096, PROT_READ, MAP_SHARED, file, 0);
-  ASSERT_NE(past_the_file, MAP_FAILED);
-  for (const uint64_t bad :
-       {0UL, 0x0080'0000'0000'0000UL, 0x8000'0000'0000'0000UL, 0xffff'8880'0000'0000UL, ~0UL,
-        data.end(), reinterpret_cast<uintptr_t>(past_the_file)}) {
+  for (const uint64_t bad : {0UL, 0x0080'0000'0000'0000UL, 0x8000'0000'0000'0000UL,
+                             0xffff'8880'0000'0000UL, ~0UL, data.end()}) {
     reg(kArgument) = bad;
     const std::string at = printed("0x%lx:", bad);
     expect_print(printed("%1$s<unreadable>%1$s <20 unreadable>\n%1$s <999 unreadable>\n"
@@ -99,21 +93,6 @@ TEST_F(Adapter, BadPointersAreUnreadable) {
                  MemWord<uint16_t>(kArgument), Memory(kArgument, 20), Memory(kArgument, 999),
                  CString(kArgument));
   }
-  munmap(past_the_file, 4096);
-  close(file);
-}
-
-TEST_F(Adapter, ARangeStopsWhereItsFileWasCutOff) {
-  const int file = memfd_create("cut off", 0);
-  ASSERT_EQ(pwrite(file, "end", 3, 4093), 3);
-  ASSERT_NE(mmap(data.bytes().data(), 8192, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0),
-            MAP_FAILED);
-  close(file);
-  reg(kArgument) = data.start() + 4093;
-  expect_print(
-      "0x20010ffd:<unreadable>0x20010ffd: 656e64\n0x20011000: <5 unreadable>\n"
-      "0x20010ffd: 656e64\n0x20011000: <997 unreadable>\n",
-      MemWord<int>(kArgument), Memory(kArgument, 8), Memory(kArgument, 1000));
 }
 
 TEST_F(Adapter, EachKindOfProbeInALoopBetweenACompareAndItsBranch) {

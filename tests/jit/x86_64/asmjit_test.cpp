@@ -1,4 +1,7 @@
 // The AsmJit adapter on x86-64: operands in, text out.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <stdexcept>
 
 #include "tests/jit/adapter_test.h"
@@ -82,6 +85,25 @@ TEST_F(Adapter, EachFormOfAddress) {
                MemWord<int>(ptr(reinterpret_cast<uintptr_t>(&far_away))));
   state.stack[0] = 9;
   expect_print(printed("0x%lx:<0x09 9>", reg(rsp) - 128), MemWord<char>(ptr(rsp, -128)));
+}
+
+// Not among the shared tests: QEMU 7.2 aborts when a system call reads past a file's end.
+TEST_F(Adapter, ARangeStopsWhereItsFileWasCutOff) {
+  const int file = memfd_create("cut off", 0);
+  ASSERT_EQ(pwrite(file, "end", 3, 4093), 3);
+  ASSERT_NE(mmap(data.bytes().data(), 8192, PROT_READ, MAP_SHARED | MAP_FIXED, file, 0),
+            MAP_FAILED);
+  close(file);
+  reg(rax) = data.start() + 4093;
+  expect_print(
+      "0x20010ffd:<unreadable>0x20010ffd: 656e64\n0x20011000: <5 unreadable>\n"
+      "0x20010ffd: 656e64\n0x20011000: <997 unreadable>\n",
+      MemWord<int>(rax), Memory(rax, 8), Memory(rax, 1000));
+  reg(rax) = data.start() + 4096;
+  expect_print(
+      "0x20011000:<unreadable>0x20011000: <20 unreadable>\n0x20011000: <999 unreadable>\n"
+      "0x20011000:<unreadable>",
+      MemWord<uint16_t>(rax), Memory(rax, 20), Memory(rax, 999), CString(rax));
 }
 
 TEST_F(Adapter, Formatters) {
