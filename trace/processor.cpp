@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "trace/metrics/metrics.h"
+#include "trace/metrics/summaries.h"
 #include "trace/sql/database.h"
 
 namespace jitprobe::trace {
@@ -30,7 +31,9 @@ class Processor::Activity {
 Processor::Processor()
     : storage_(std::make_unique<sql::Storage>()),
       database_(std::make_unique<sql::Database>(*storage_)),
-      importer_(make_importer(*storage_)) {}
+      importer_(make_importer(*storage_)) {
+  database_->add(sql::summary_tables(storage_->tables()), sql::kMetricViews);
+}
 
 Processor::~Processor() = default;
 

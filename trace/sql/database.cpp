@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "printer/escape.h"
-#include "trace/metrics/summaries.h"
 #include "trace/sql/probe_functions.h"
 
 namespace jitprobe::trace::sql {
@@ -88,14 +87,7 @@ Database::Database(const Storage& storage) : database_(nullptr, sqlite3_close) {
       sqlite3_open_v2(":memory:", &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
   database_.reset(opened);
   check(code);
-  for (Table& table : storage.tables())
-    check(tables_.emplace_back(std::move(table)).add_to(opened));
-  for (Table& table : summary_tables(storage.tables())) {
-    check(tables_.emplace_back(std::move(table)).add_to(opened));
-  }
-  for (const char* views : {Storage::kViews, kMetricViews}) {
-    check(sqlite3_exec(opened, views, nullptr, nullptr, nullptr));
-  }
+  add(storage.tables(), Storage::kViews);
   check(sqlite3_create_function(opened, "extract_arg", 2, SQLITE_UTF8 | SQLITE_INNOCUOUS,
                                 const_cast<ArgumentStore*>(&storage.arguments()), extract_arg,
                                 nullptr, nullptr));
@@ -103,6 +95,11 @@ Database::Database(const Storage& storage) : database_(nullptr, sqlite3_close) {
   check(add_hit_text(opened, storage.probes()));
   forbid_files();
   report_progress();
+}
+
+void Database::add(std::vector<Table> tables, const char* views) {
+  for (Table& table : tables) check(tables_.emplace_back(std::move(table)).add_to(database_.get()));
+  check(sqlite3_exec(database_.get(), views, nullptr, nullptr, nullptr));
 }
 
 void Database::forbid_files() {

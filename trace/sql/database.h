@@ -8,6 +8,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "trace/sql/storage.h"
 #include "trace/sql/virtual_table.h"
@@ -19,6 +20,9 @@ class Database {
   explicit Database(const Storage& storage);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
+
+  /// `views` is SQL that makes views of them.
+  void add(std::vector<Table> tables, const char* views);
 
   /// Runs each statement, and gives `name` to the results. An error says where in `sql` it is.
   void run(std::string_view sql, RowSink& rows, std::string_view name = {});
