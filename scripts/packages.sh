@@ -53,6 +53,7 @@ test_run_packages=(
   chromium
   clang-19
   libclang-rt-19-dev
+  libdevel-nytprof-perl  # has flamegraph.pl
   libjavascriptcoregtk-4.0-bin
   llvm-19
   wabt
