@@ -12,35 +12,36 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 # The table lists rows in the order of these files.
 add_executable(jitprobe_bench
   harness.cpp
+  large_trace.cpp
   support.cpp
   rdtsc.cpp
+  probes.cpp
+  wasm_mark.cpp
+  chromium_mark.cpp
   peers/javascriptcore.cpp
-  peers/tracers.cpp)
+  peers/tracers.cpp
+  wasm_instrument.cpp
+  orc.cpp
+  reading.cpp
+  convert.cpp
+  rawtrace.cpp
+  query.cpp
+  json.cpp
+  viewer_frame.cpp)
 target_compile_definitions(jitprobe_bench PRIVATE
   BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
-  BENCH_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+  BENCH_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
 target_link_libraries(jitprobe_bench PRIVATE
-  asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
-target_sources(jitprobe_bench PRIVATE probes.cpp wasm_mark.cpp wasm_instrument.cpp)
-target_compile_definitions(jitprobe_bench PRIVATE JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
-jitprobe_script(wasm_mark_script wasm_mark.ts ${CMAKE_CURRENT_BINARY_DIR}/wasm_mark.cjs)
-add_dependencies(jitprobe_bench jitprobe_cli wasm_mark_script)
-target_link_libraries(jitprobe_bench PRIVATE jitprobe)
+  jitprobe asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
+add_dependencies(jitprobe_bench jitprobe_cli)
 
-target_sources(jitprobe_bench PRIVATE large_trace.cpp reading.cpp convert.cpp query.cpp json.cpp)
-jitprobe_script(wasm_query_script wasm_query.ts ${CMAKE_CURRENT_BINARY_DIR}/wasm_query.cjs)
-add_dependencies(jitprobe_bench wasm_query_script)
-target_sources(jitprobe_bench PRIVATE rawtrace.cpp)
-target_sources(jitprobe_bench PRIVATE orc.cpp)
-
-target_sources(jitprobe_bench PRIVATE chromium_mark.cpp)
-jitprobe_script(chromium_mark_script chromium_mark.ts ${CMAKE_CURRENT_BINARY_DIR}/chromium_mark.js)
-jitprobe_script(open_page_for_bench ../tests/support/open_page.ts ${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs)
-add_dependencies(jitprobe_bench chromium_mark_script open_page_for_bench)
-
-target_sources(jitprobe_bench PRIVATE viewer_frame.cpp)
-jitprobe_script(viewer_frame_script viewer_frame.ts ${CMAKE_CURRENT_BINARY_DIR}/viewer_frame.cjs)
-add_dependencies(jitprobe_bench viewer_frame_script)
+foreach(script chromium_mark.ts viewer_frame.ts wasm_mark.ts wasm_query.ts
+               ../tests/support/open_page.ts)
+  cmake_path(GET script STEM name)
+  jitprobe_script(bench_${name} ${script} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cjs)
+  add_dependencies(jitprobe_bench bench_${name})
+endforeach()
 
 # A peer that is not built shows as skipped.
 pkg_check_modules(LTTNG IMPORTED_TARGET lttng-ust>=2.13)

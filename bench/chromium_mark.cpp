@@ -11,7 +11,7 @@ namespace {
 
 /// As in chromium_mark.ts.
 constexpr uint64_t kCalls = 10'000'000;
-constexpr const char* kPage = BENCH_BUILD_DIR "/chromium_mark.js";
+constexpr const char* kPage = BENCH_BUILD_DIR "/chromium_mark.cjs";
 constexpr const char* kOpenPage = BENCH_BUILD_DIR "/open_page.cjs";
 
 double chromium_mark() {
