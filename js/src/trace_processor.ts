@@ -5,7 +5,12 @@ import { decodeValues, ReplyKind, RequestKind, textOf } from "./trace_processor/
 import type { Bytes, SqlValue } from "./trace_processor/protocol.js";
 
 export type { SqlValue };
-export type TraceSource = Blob | ReadableStream<Uint8Array> | AsyncIterable<Uint8Array>;
+export type TraceSource =
+  | Uint8Array
+  | ArrayBuffer
+  | Blob
+  | ReadableStream<Uint8Array>
+  | AsyncIterable<Uint8Array>;
 export type ExportFormat = "perfetto" | "json" | "systrace";
 
 export interface QueryResult {
@@ -27,7 +32,7 @@ export interface QueryOptions {
 
 export interface ReadOptions {
   signal?: AbortSignal;
-  /** `total` is known only for a Blob. */
+  /** `total` is not known for a stream. */
   onProgress?: (bytes: number, total?: number) => void;
 }
 
@@ -43,8 +48,31 @@ const MEDIA_TYPES = {
   systrace: "text/plain",
 };
 
+function viewOf(bytes: Uint8Array | ArrayBuffer): Uint8Array {
+  if (ArrayBuffer.isView(bytes)) return new Uint8Array(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  if (typeof bytes.byteLength === "number") return new Uint8Array(bytes);
+  throw new TypeError("a chunk must be a Uint8Array or an ArrayBuffer; give a Blob to load");
+}
+
+function sizeOf(source: TraceSource): number | undefined {
+  if ("byteLength" in source) return source.byteLength;
+  return "size" in source ? source.size : undefined;
+}
+
+function refuseSource(): never {
+  throw new TypeError(
+    "a trace must be bytes, a Blob or a stream, such as fs.createReadStream(path) or response.body",
+  );
+}
+
 async function* chunksOf(source: TraceSource): AsyncGenerator<Uint8Array> {
-  if ("arrayBuffer" in source) {
+  if (Object(source) !== source) refuseSource();
+  if ("byteLength" in source) {
+    const bytes = viewOf(source);
+    for (let start = 0; start < bytes.length; start += CHUNK_SIZE) {
+      yield bytes.subarray(start, start + CHUNK_SIZE);
+    }
+  } else if ("size" in source && "slice" in source) {
     for (let start = 0; start < source.size; start += CHUNK_SIZE) {
       yield new Uint8Array(await source.slice(start, start + CHUNK_SIZE).arrayBuffer());
     }
@@ -56,8 +84,10 @@ async function* chunksOf(source: TraceSource): AsyncGenerator<Uint8Array> {
     } finally {
       await reader.cancel();
     }
-  } else {
+  } else if (Symbol.asyncIterator in source || Symbol.iterator in source) {
     yield* source;
+  } else {
+    refuseSource();
   }
 }
 
@@ -95,10 +125,7 @@ export class TraceProcessor {
 
   /** Takes the trace's next bytes, cut anywhere. */
   async parse(chunk: Uint8Array | ArrayBuffer): Promise<void> {
-    const bytes = ArrayBuffer.isView(chunk) ? chunk : new Uint8Array(chunk);
-    if (typeof chunk.byteLength !== "number") {
-      throw new TypeError("parse takes a Uint8Array or an ArrayBuffer; give a Blob to load");
-    }
+    const bytes = viewOf(chunk);
     const requests = [];
     for (let start = 0; start < bytes.length; start += CHUNK_SIZE) {
       const copy = new Uint8Array(bytes.subarray(start, start + CHUNK_SIZE));
@@ -122,8 +149,8 @@ export class TraceProcessor {
     for await (const chunk of chunksOf(source)) {
       signal?.throwIfAborted();
       await this.parse(chunk);
-      done += chunk.length;
-      onProgress?.(done, "size" in source ? source.size : undefined);
+      done += chunk.byteLength;
+      onProgress?.(done, sizeOf(source));
     }
     signal?.throwIfAborted();
     const warnings = await this.notifyEof();

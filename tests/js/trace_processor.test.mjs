@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { cpSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { setFlagsFromString } from "node:v8";
 
@@ -82,6 +82,24 @@ test("a bad trace is refused, and another can be read", async (t) => {
   await assert.rejects(TraceProcessor.convert(new Blob([TRACE]), "pdf"), /not 'pdf'/);
 });
 
+test("bytes load through any view, and what is no source says so", async (t) => {
+  const processor = await TraceProcessor.create();
+  t.after(() => processor.close());
+  for (const source of ["trace.jpt", undefined, new Response(TRACE)]) {
+    await assert.rejects(processor.load(source), /must be bytes, a Blob or a stream/);
+  }
+  const { buffer, length } = new TextEncoder().encode(`xx${TRACE}`);
+  await processor.parse(new Uint16Array(buffer, 2, 4));
+  await processor.parse(new DataView(buffer, 10, length - 10));
+  await processor.notifyEof();
+  await assertUsable(processor);
+  for (const source of [Buffer.from(TRACE), buffer.slice(2)]) {
+    await processor.reset();
+    await processor.load(source);
+    await assertUsable(processor);
+  }
+});
+
 test("a trace that is too large is refused, and another can be read", async (t) => {
   const processor = await TraceProcessor.create();
   t.after(() => processor.close());
@@ -119,6 +137,12 @@ test("a processor that is not closed lets Node.js exit", () => {
   const script = `import { TraceProcessor } from "jitprobe";
     console.log((await (await TraceProcessor.create()).query("select 7")).rows.join());`;
   assert.equal(run(process.execPath, write("open.mjs", script)).stdout, "7\n");
+});
+
+test("the package holds the engine once", () => {
+  const packed = run("npm", "pack", "--dry-run", "--json", "--ignore-scripts", packageFolder);
+  const large = JSON.parse(packed.stdout)[0].files.filter(({ size }) => size > 1e6);
+  assert.deepEqual(large.map(({ path }) => dirname(path)), ["dist/worker"]);
 });
 
 test("the markers load nothing of the processor", () => {
