@@ -1,3 +1,7 @@
+find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
+
 # What the commands share.
 jitprobe_part(cli_support
   SOURCES child.cpp filters.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp time_span.cpp
@@ -23,28 +27,24 @@ add_executable(jitprobe_cli
   wasm_inspect.cpp
   wasm_instrument.cpp
   wasm_markers.cpp)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_cli_support jitprobe_runtime jitprobe_switch_recorder)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_chromium_launch jitprobe_node_launch jitprobe_wasm)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_wasm_inspect jitprobe_wasm_instrument)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_report)
-target_link_libraries(jitprobe_cli PRIVATE jitprobe_trace_export jitprobe_trace_sql)
+target_link_libraries(jitprobe_cli PRIVATE
+  jitprobe_cli_support CLI11::CLI11 PkgConfig::httplib
+  # record
+  jitprobe_chromium_launch jitprobe_node_launch jitprobe_runtime jitprobe_switch_recorder
+  # print, report, query, metrics and convert
+  jitprobe_report jitprobe_trace_export jitprobe_trace_sql jitprobe_trace_text
+  # wasm
+  jitprobe_wasm jitprobe_wasm_inspect jitprobe_wasm_instrument)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)
-
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
-target_link_libraries(jitprobe_cli PRIVATE PkgConfig::httplib)
+# main.cpp is slow to optimise, but must be: the linker uses its copies of templates for all files.
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS JITPROBE_VERSION="${PROJECT_VERSION}")
 
 # `jitprobe view` serves ../share/jitprobe/viewer, which the npm package's build makes.
 set(viewer ${PROJECT_SOURCE_DIR}/js/dist/viewer)
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/jitprobe)
 file(CREATE_LINK ${viewer} ${PROJECT_BINARY_DIR}/share/jitprobe/viewer SYMBOLIC)
 install(DIRECTORY ${viewer} DESTINATION share/jitprobe OPTIONAL)
-
-find_package(CLI11 REQUIRED)
-target_link_libraries(jitprobe_cli PRIVATE CLI11::CLI11)
-# It is slow to optimise, but must be: the linker uses its copies of templates for all files.
-set_source_files_properties(main.cpp PROPERTIES
-  COMPILE_DEFINITIONS JITPROBE_VERSION="${PROJECT_VERSION}")
 
 # `jitprobe orc` finds this in ../lib/jitprobe, and so needs no LLVM itself.
 if(TARGET jitprobe_orc)

@@ -15,9 +15,9 @@
 #include "cli/progress.h"
 #include "cli/time_span.h"
 #include "printer/escape.h"
-#include "trace/export/hit_text.h"
-#include "trace/export/track_text.h"
 #include "trace/io/read_file.h"
+#include "trace/text/hit_text.h"
+#include "trace/text/track_text.h"
 
 namespace jitprobe::cli {
 namespace {

@@ -9,8 +9,8 @@
 #include "cli/messages.h"
 #include "cli/size.h"
 #include "printer/escape.h"
-#include "trace/export/hit_text.h"
 #include "trace/io/read_file.h"
+#include "trace/text/hit_text.h"
 
 namespace jitprobe::cli {
 namespace {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "printer/escape.h"
+#include "printer/width.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -96,12 +97,6 @@ class TableWriter : public ResultWriter {
       append_blob(out, std::get<Blob>(value));
     }
     return out;
-  }
-
-  /// In a terminal's cells, of which fmt knows that some characters take two.
-  static size_t width_of(std::string_view text) {
-    if (std::ranges::all_of(text, [](char byte) { return (byte & 0x80) == 0; })) return text.size();
-    return (2 * text.size()) - fmt::formatted_size("{:{}}", text, text.size());
   }
 
   void hold(size_t column, std::string text) {

@@ -100,7 +100,7 @@ Command wasm_instrument_command() {
       .summary = "Put marks into an existing module",
       .usage =
           "IN.wasm -o OUT.wasm [--functions GLOB] [--loops] [--at FUNCTION[+OFFSET]=ID] "
-          "[--as calls|metadata]",
+          "[--as calls|metadata] [--numbering v8|spec]",
       .example = "jitprobe wasm instrument app.wasm -o traced.wasm --functions 'parse*' --loops",
       .options = {{"IN", "", "The module", &arguments->input, true},
                   {"-o,--output", "FILE", "The module with marks", &arguments->output, true},

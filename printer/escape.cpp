@@ -64,15 +64,20 @@ void append_quoted(std::string& out, std::string_view text) {
 void append_json_string(std::string& out, std::string_view text) {
   out += '"';
   while (!text.empty()) {
-    const std::string_view character = text.substr(0, utf8_character_size(text));
-    if (character.empty()) {
+    const bool is_printable = text[0] >= ' ' && text[0] <= '~';
+    const std::string_view character = text.substr(0, is_printable ? 1 : utf8_character_size(text));
+    if (is_printable) {
+      if (text[0] == '"' || text[0] == '\\') out += '\\';
+      out += text[0];
+    } else if (text[0] == '\n') {
+      out += "\\n";  // Perfetto parts the lines of a trace's text only at this form.
+    } else if (character.empty()) {
       out += "\\ufffd";
     } else if (is_control(character)) {
       uint32_t code = character[0] & (character.size() == 1 ? 0x7f : 0x1f);
       for (const char next : character.substr(1)) code = code << 6 | (next & 0x3f);
       fmt::format_to(std::back_inserter(out), "\\u{:04x}", code);
     } else {
-      if (character == "\"" || character == "\\") out += '\\';
       out += character;
     }
     text.remove_prefix(character.empty() ? 1 : character.size());

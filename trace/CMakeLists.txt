@@ -1,8 +1,16 @@
-# No files, threads or mappings here, so that it also compiles to WebAssembly.
+# Each part uses only those above it. All but trace_io do without files, threads and mappings, so that
+# they also compile to WebAssembly.
+find_package(simdjson REQUIRED)
+find_package(SQLite3 3.38 REQUIRED)
+find_package(ZLIB REQUIRED)
+
+jitprobe_part(trace_model
+  SOURCES model/health.cpp model/scheduling.cpp model/slices.cpp
+  USES jitprobe_definitions jitprobe_printer fmt::fmt)
+
+# Reading.
 jitprobe_part(trace
   SOURCES
-    export/hit_text.cpp
-    export/track_text.cpp
     import/backlog.cpp
     import/ftrace/event_text.cpp
     import/ftrace/interpreter.cpp
@@ -40,26 +48,50 @@ jitprobe_part(trace
     import/rawtrace/pages.cpp
     import/rawtrace/tables.cpp
     import/registry.cpp
-    import/timeline.cpp
     import/systrace/compressed.cpp
     import/systrace/html.cpp
     import/systrace/parser.cpp
+    import/timeline.cpp
     import/wrappers/gzip.cpp
     import/wrappers/inflater.cpp
     import/wrappers/zip.cpp
-    merge/clocks.cpp
-    merge/merger.cpp
-    model/health.cpp
-    model/scheduling.cpp
-    model/slices.cpp
-  USES jitprobe_definitions jitprobe_printer fmt::fmt)
-find_package(simdjson REQUIRED)
+  USES jitprobe_trace_model ZLIB::ZLIB)
 target_link_libraries(jitprobe_trace PRIVATE simdjson::simdjson)
 
-find_package(ZLIB REQUIRED)
-target_link_libraries(jitprobe_trace PUBLIC ZLIB::ZLIB)
+jitprobe_part(trace_io
+  SOURCES io/read_file.cpp io/read_files.cpp merge/clocks.cpp merge/merger.cpp
+  USES jitprobe_trace)
 
-find_package(SQLite3 3.38 REQUIRED)
+# Sinks.
+jitprobe_part(trace_text SOURCES text/hit_text.cpp text/track_text.cpp USES jitprobe_trace_model)
+
+jitprobe_part(trace_export
+  SOURCES
+    export/exporter.cpp
+    export/ftrace_text.cpp
+    export/hit_arguments.cpp
+    export/json_writer.cpp
+    export/perfetto_writer.cpp
+    export/systrace_writer.cpp
+    export/window.cpp
+    export/writers.cpp
+  USES jitprobe_trace_model)
+
+jitprobe_part(analysis
+  SOURCES
+    analysis/durations.cpp
+    analysis/folded_stacks.cpp
+    analysis/paths.cpp
+    analysis/profile.cpp
+    analysis/slice_times.cpp
+    analysis/values.cpp
+  USES jitprobe_trace_model)
+
+jitprobe_part(report
+  SOURCES report/annotated_code.cpp report/report.cpp report/text.cpp report/typical_values.cpp
+  USES jitprobe_analysis jitprobe_listing)
+
+# TraceProcessor, and the two libraries that offer it.
 jitprobe_part(trace_sql
   SOURCES
     metatrace.cpp
@@ -95,32 +127,5 @@ if(NOT EMSCRIPTEN)
   target_link_libraries(jitprobe_trace_processor PRIVATE jitprobe_trace_sql)
   set_target_properties(jitprobe_trace_processor PROPERTIES EXPORT_NAME trace)
 endif()
+
 add_subdirectory(bridge)
-
-jitprobe_part(trace_io SOURCES io/read_file.cpp io/read_files.cpp USES jitprobe_trace)
-
-jitprobe_part(trace_export
-  SOURCES
-    export/exporter.cpp
-    export/ftrace_text.cpp
-    export/hit_arguments.cpp
-    export/json_writer.cpp
-    export/perfetto_writer.cpp
-    export/systrace_writer.cpp
-    export/window.cpp
-    export/writers.cpp
-  USES jitprobe_trace)
-
-jitprobe_part(analysis
-  SOURCES
-    analysis/durations.cpp
-    analysis/folded_stacks.cpp
-    analysis/paths.cpp
-    analysis/profile.cpp
-    analysis/slice_times.cpp
-    analysis/values.cpp
-  USES jitprobe_trace)
-
-jitprobe_part(report
-  SOURCES report/annotated_code.cpp report/report.cpp report/text.cpp report/typical_values.cpp
-  USES jitprobe_analysis jitprobe_listing)

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <map>
 #include <memory>
-#include <span>
 #include <utility>
 
 #include "probes/definitions.h"

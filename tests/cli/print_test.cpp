@@ -102,27 +102,5 @@ TEST_F(Print, NamesTheFileThatItCannotRead) {
   }
 }
 
-using Usage = CliTest;
-
-TEST_F(Usage, EveryHelpHasAnExample) {
-  for (const std::string command : {"", "record", "print"}) {
-    const CommandResult result = shell("\"$0\" " + command + " --help");
-    EXPECT_NE(result.out.find("Example:\n  jitprobe " + command), std::string::npos) << result.out;
-    EXPECT_EQ(result.status, 0);
-  }
-}
-
-TEST_F(Usage, AMistakeExitsWith2AndMakesNoFile) {
-  for (const std::string arguments :
-       {"", "prnt", "print", "print a b", "record", "record --", "record --rign 1M -- true",
-        "record --ring 1X -- true", "record --ring 16 -- true", "record -o - -- true"}) {
-    const CommandResult result = shell("\"$0\" " + arguments);
-    EXPECT_EQ(result.status, 2) << arguments;
-    EXPECT_NE(result.err.find("--help"), std::string::npos) << arguments;
-    EXPECT_EQ(result.out, "");
-  }
-  EXPECT_TRUE(dir.file_names().empty());
-}
-
 }  // namespace
 }  // namespace jitprobe::test

@@ -191,6 +191,16 @@ TEST_F(Convert, TheWindowCountsFromTheStart) {
   EXPECT_EQ(json.find("9223372036854775807"), std::string::npos);
 }
 
+TEST_F(Convert, JsonIsHarmlessInAPageAndATerminal) {
+  TraceBuilder builder;
+  builder.define({rax_site(1, "</script>\"\x1b\xc2\x9b\xff")});
+  builder.events(101, 2000).hit(1, 2000, {1});
+  write_bytes(dir / "in.jpt", builder.bytes());
+  const std::string json = shell("$0 convert in.jpt -o - --to json").out;
+  const std::string name = R"("\u003c/script>\"\u001b\u009b\\xff")";
+  EXPECT_NE(json.find(name), std::string::npos) << json;
+}
+
 TEST_F(Convert, TheOutputIsPrivateEvenWhereItReplacesAFile) {
   shell("umask 22; touch old; $0 convert in.jpt -o old; $0 convert in.jpt -o new");
   EXPECT_EQ(shell("stat -c %a old new").out, "600\n600\n");

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "tests/support/row_text.h"
 #include "trace/processor.h"
 
 namespace jitprobe::test {
@@ -15,19 +16,8 @@ class JsonTrace : public trace::Processor {
     notify_eof();
   }
 
-  /// Rows as "1|text|NULL;".
   std::string ask(const std::string& sql) {
-    struct Rows : RowSink {
-      void on_row(std::span<const SqlValue> row) override {
-        for (const SqlValue& value : row) {
-          if (const auto* number = std::get_if<int64_t>(&value)) text += std::to_string(*number);
-          if (const auto* string = std::get_if<std::string_view>(&value)) text += *string;
-          if (value.index() == 0) text += "NULL";
-          text += &value == &row.back() ? ';' : '|';
-        }
-      }
-      std::string text;
-    } rows;
+    RowText rows;
     query(sql, rows);
     return rows.text;
   }

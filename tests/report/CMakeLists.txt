@@ -1,5 +1,4 @@
-jitprobe_test(analysis SOURCES analysis_test.cpp USES jitprobe_report)
+jitprobe_test(analysis SOURCES analysis_test.cpp USES jitprobe_report jitprobe_trace_text)
 jitprobe_test(listing SOURCES listing_test.cpp USES jitprobe_listing jitprobe_test_support)
 jitprobe_test(report SOURCES report_test.cpp USES jitprobe_test_support)
-add_dependencies(report_test jitprobe_cli)
-target_compile_definitions(report_test PRIVATE JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
+jitprobe_test_runs(report_test JITPROBE_COMMAND jitprobe_cli)

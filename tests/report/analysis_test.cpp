@@ -8,9 +8,9 @@
 #include <random>
 
 #include "trace/analysis/folded_stacks.h"
-#include "trace/export/track_text.h"
 #include "trace/report/report.h"
 #include "trace/report/typical_values.h"
+#include "trace/text/track_text.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -137,6 +137,11 @@ TEST_F(ProfileTest, SaysWhatIsTypical) {
   EXPECT_EQ(typical(FieldKind::integer, 1, {3, 0xfe, 1, 2}), "r = -2 to 3");
   EXPECT_EQ(typical(FieldKind::integer, 8, {5, 5, 5, 5, 5, 1, 2, 3, 4, 6}),
             "r = 5 (50%), else 1 to 6");
+  EXPECT_EQ(typical(FieldKind::integer, 4, {0x8000'0000, 1, 2, 7}), "r = -0x80000000 to 7");
+  EXPECT_EQ(typical(FieldKind::integer, 8, {1ULL << 63, 1, 2, INT64_MAX}),
+            "r = -0x8000000000000000 to 0x7fffffffffffffff");
+  EXPECT_EQ(typical(FieldKind::integer, 4, {0x8000'0000, 0x8000'0001, 0x8000'0002, 0x8000'0003}),
+            "r = 0x80000000 to 0x80000003");
   const auto bits = std::bit_cast<uint64_t, double>;
   EXPECT_EQ(typical(FieldKind::real, 8, {bits(-1), bits(2.5), bits(-3), bits(0)}), "r = -3 to 2.5");
 }

@@ -1,32 +1,19 @@
-#include "trace/processor.h"
-
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <random>
 
+#include "tests/support/row_text.h"
 #include "tests/support/trace_builder.h"
+#include "trace/processor.h"
 
 namespace jitprobe::test {
 namespace {
 
 using namespace trace;
 
-/// Rows as "1|text|NULL;".
-struct Rows : RowSink {
-  void on_row(std::span<const SqlValue> row) override {
-    for (const SqlValue& value : row) {
-      if (const auto* number = std::get_if<int64_t>(&value)) text += std::to_string(*number);
-      if (const auto* string = std::get_if<std::string_view>(&value)) text += *string;
-      if (value.index() == 0) text += "NULL";
-      text += &value == &row.back() ? ';' : '|';
-    }
-  }
-  std::string text;
-};
-
 std::string ask(TraceProcessor& processor, const std::string& sql) {
-  Rows rows;
+  RowText rows;
   const Status status = processor.query(sql, rows);
   return status.ok() ? rows.text : status.error;
 }
@@ -163,7 +150,7 @@ TEST(TraceProcessor, HasTrackEventsCountersAndScheduling) {
     sink.on_end({});
     return Health();
   });
-  Rows rows;
+  RowText rows;
   processor.query(R"(
     select name, dur, depth, extract_arg(arg_set_id, 'args.a[12].b') from slice;
     select flat_key, display_value from args;
@@ -179,7 +166,7 @@ TEST(TraceProcessor, HasTrackEventsCountersAndScheduling) {
 
 TEST(TraceProcessor, GivesErrorsAsResults) {
   TraceProcessor processor;
-  Rows rows;
+  RowText rows;
   EXPECT_NE(
       processor.compute_metric(std::vector<std::string>{"x"}, rows).error.find("trace_health"),
       std::string::npos);

@@ -42,6 +42,17 @@ TEST_F(Query, ShowsWhereAnErrorIs) {
             "jitprobe: no such column: nope, at line 2, column 3\n    nope from slice\n    ^\n");
 }
 
+TEST_F(Query, PointsAtAnErrorBehindWideCharacters) {
+  const auto wide = [](size_t count) {
+    std::string text;
+    while (count-- > 0) text += "語";
+    return text;
+  };
+  EXPECT_EQ(jitprobe({"query", "t.jpt", "select '" + wide(30) + "',nope,'" + wide(30) + "'"}).err,
+            "jitprobe: no such column: nope, at line 1, column 41\n  " + wide(19) + "',nope,'" +
+                wide(18) + "\n  " + std::string(40, ' ') + "^\n");
+}
+
 TEST_F(Query, TouchesNoFiles) {
   for (const char* sql :
        {"attach 'x.db' as x", "vacuum into 'x.db'", "pragma temp_store_directory = '.'"}) {

@@ -4,6 +4,8 @@
 #include <bit>
 #include <map>
 
+#include "trace/model/times.h"
+
 namespace jitprobe::trace {
 
 void Durations::add(int64_t duration) {

@@ -30,15 +30,4 @@ class Durations {
   int64_t max_ = 0;
 };
 
-/// `to - from`, and sums of such, stay between 0 and INT64_MAX whatever times a file states.
-constexpr int64_t time_between(int64_t from, int64_t to) {
-  int64_t time = 0;
-  if (to <= from) return 0;
-  return __builtin_sub_overflow(to, from, &time) ? INT64_MAX : time;
-}
-
-constexpr void add_time(int64_t& sum, int64_t time) {
-  if (__builtin_add_overflow(sum, time, &sum)) sum = INT64_MAX;
-}
-
 }  // namespace jitprobe::trace

@@ -57,32 +57,4 @@ Folding fold_stacks(const ProfileData& profile,
   return Folding::hits;
 }
 
-std::string name_of(const SiteProfile& site) {
-  const SiteDefinition& definition = site.site->definition;
-  const std::string slice = site.slice_name.empty() ? "" : " " + std::string(site.slice_name);
-  switch (site.role) {
-    case SliceRole::begin: return "begin" + slice;
-    case SliceRole::end: return "end" + slice;
-    case SliceRole::enter: return "enter" + slice;
-    case SliceRole::exit: return "exit" + slice;
-    case SliceRole::unwind: return "exception";
-    case SliceRole::host_call: return "call from JavaScript";
-    case SliceRole::host_return: return "return to JavaScript";
-    case SliceRole::host_throw: return "throw to JavaScript";
-    default: break;
-  }
-  if (!definition.name.empty()) return definition.name;
-  switch (definition.kind) {
-    case ProbeKind::mark: return fmt::format("mark 0x{:x}", definition.mark_id);
-    case ProbeKind::count: return "count";
-    case ProbeKind::callback: return "callback";
-    case ProbeKind::print: {
-      const auto text = std::ranges::find(definition.fields, FieldKind::text, &Field::kind);
-      if (text == definition.fields.end()) return "print";
-      return fmt::format("print \"{}\"", text->text.substr(0, text->text.find('\n')));
-    }
-    default: return "snapshot";
-  }
-}
-
 }  // namespace jitprobe::trace

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <string>
 #include <string_view>
 
 #include "trace/analysis/profile.h"
@@ -18,8 +17,5 @@ enum class Folding : uint8_t {
 };
 
 Folding fold_stacks(const ProfileData& profile, const std::function<void(std::string_view)>& write);
-
-/// "loop", "end gc", "mark 0x7". It is not escaped.
-std::string name_of(const SiteProfile& site);
 
 }  // namespace jitprobe::trace

@@ -1,12 +1,12 @@
 #include "trace/analysis/paths.h"
 
-#include "trace/analysis/durations.h"
+#include "trace/model/by_index.h"
+#include "trace/model/times.h"
 
 namespace jitprobe::trace {
 
 [[gnu::flatten]] void Paths::add(const Hit& hit) {
-  if (hit.thread->index >= trails_.size()) trails_.resize(hit.thread->index + 1);
-  Trail& trail = trails_[hit.thread->index];
+  Trail& trail = element(trails_, hit.thread->index);
   if (trail.hits > 0) {
     const uint32_t transition = add_transition(trail, hit);
     if (trail.hits >= 3) add_chain(trail.before_last, transition);

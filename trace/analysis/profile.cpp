@@ -1,13 +1,42 @@
 #include "trace/analysis/profile.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "trace/model/by_index.h"
+#include "trace/model/times.h"
+
 namespace jitprobe::trace {
 
+std::string name_of(const SiteProfile& site) {
+  const SiteDefinition& definition = site.site->definition;
+  const std::string slice = site.slice_name.empty() ? "" : " " + std::string(site.slice_name);
+  switch (site.role) {
+    case SliceRole::begin: return "begin" + slice;
+    case SliceRole::end: return "end" + slice;
+    case SliceRole::enter: return "enter" + slice;
+    case SliceRole::exit: return "exit" + slice;
+    default: break;
+  }
+  if (!event_name(site.role).empty()) return std::string(event_name(site.role));
+  if (!definition.name.empty()) return definition.name;
+  switch (definition.kind) {
+    case ProbeKind::mark: return fmt::format("mark 0x{:x}", definition.mark_id);
+    case ProbeKind::count: return "count";
+    case ProbeKind::callback: return "callback";
+    case ProbeKind::print: {
+      const auto text = std::ranges::find(definition.fields, FieldKind::text, &Field::kind);
+      if (text == definition.fields.end()) return "print";
+      return fmt::format("print \"{}\"", text->text.substr(0, text->text.find('\n')));
+    }
+    default: return "snapshot";
+  }
+}
+
 void Profile::on_site(const Site& site) {
-  if (site.index >= data_.sites.size()) data_.sites.resize(site.index + 1);
-  SiteProfile& profile = data_.sites[site.index];
+  SiteProfile& profile = element(data_.sites, site.index);
   const SliceBuilder::SiteRole& role = builder_.role_of(site);
   profile = {.site = &site, .slice_name = role.name, .role = role.role};
   if (role.role == SliceRole::begin || role.role == SliceRole::enter) {
@@ -30,10 +59,8 @@ void Profile::note_events(uint64_t count, int64_t first, int64_t last) {
 }
 
 inline ThreadProfile& Profile::profile_of(const Thread& thread) {
-  if (thread.index >= data_.threads.size()) data_.threads.resize(thread.index + 1);
-  ThreadProfile& profile = data_.threads[thread.index];
+  ThreadProfile& profile = element(data_.threads, thread.index);
   profile.thread = &thread;
-  profile.has_events = true;
   return profile;
 }
 

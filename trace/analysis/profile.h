@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
@@ -32,6 +33,9 @@ struct SiteProfile {
   uint32_t slice_index = 0;  ///< in SliceTimes, if it begins a slice
 };
 
+/// "loop", "end gc", "mark 0x7". It is not escaped.
+std::string name_of(const SiteProfile& site);
+
 /// Of the pairs that are complete.
 struct RegionProfile {
   std::string_view name;
@@ -40,9 +44,8 @@ struct RegionProfile {
 };
 
 struct ThreadProfile {
-  const Thread* thread = nullptr;
-  bool has_events = false;
-  uint64_t switches = 0;  ///< off a CPU
+  const Thread* thread = nullptr;  ///< null if it has no events
+  uint64_t switches = 0;           ///< off a CPU
   uint64_t preemptions = 0;
   /// Both cover only the time between its first context switch and its last.
   int64_t on_cpu = 0;

@@ -1,6 +1,6 @@
 #include "trace/analysis/slice_times.h"
 
-#include "trace/analysis/durations.h"
+#include "trace/model/times.h"
 
 namespace jitprobe::trace {
 

@@ -1,6 +1,6 @@
 if(NOT EMSCRIPTEN)
   # Nothing links this. It gives the linter the file's flags.
-  jitprobe_part(bridge SOURCES bridge.cpp USES jitprobe_trace_export)
+  jitprobe_part(bridge SOURCES bridge.cpp USES jitprobe_trace jitprobe_trace_export)
   set_target_properties(jitprobe_bridge PROPERTIES EXCLUDE_FROM_ALL ON)
   return()
 endif()

@@ -10,7 +10,9 @@
 #include "trace/export/hit_arguments.h"
 #include "trace/export/window.h"
 #include "trace/export/writers.h"
+#include "trace/model/by_index.h"
 #include "trace/model/slices.h"
+#include "trace/model/times.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -19,14 +21,8 @@ constexpr std::string_view kUnmatchedEnd = "end without a begin";
 
 /// For a hit that neither begins nor ends a slice.
 std::string instant_name(const SiteDefinition& site, SliceRole role) {
-  switch (role) {
-    case SliceRole::end: return std::string(kUnmatchedEnd);
-    case SliceRole::unwind: return "exception";
-    case SliceRole::host_call: return "call from JavaScript";
-    case SliceRole::host_return: return "return to JavaScript";
-    case SliceRole::host_throw: return "throw to JavaScript";
-    default: break;
-  }
+  if (role == SliceRole::end) return std::string(kUnmatchedEnd);
+  if (!event_name(role).empty()) return std::string(event_name(role));
   if (!site.name.empty()) return site.name;
   if (site.kind == ProbeKind::mark) return fmt::format("mark 0x{:x}", site.mark_id);
   return site.kind == ProbeKind::print ? "print" : "snapshot";
@@ -37,18 +33,6 @@ std::string_view category_of(SliceKind kind) {
   return kind == SliceKind::function ? "function" : "region";
 }
 
-int64_t saturating_sum(int64_t start, int64_t offset) {
-  int64_t sum = 0;
-  if (!__builtin_add_overflow(start, offset, &sum)) return sum;
-  return offset < 0 ? INT64_MIN : INT64_MAX;
-}
-
-template <typename T>
-T& grown_to(std::vector<T>& items, uint32_t index) {
-  if (index >= items.size()) items.resize(index + 1);
-  return items[index];
-}
-
 /// Turns all of a trace into events on tracks, which is what other tools know.
 class Exporter : public Sink {
  public:
@@ -57,8 +41,8 @@ class Exporter : public Sink {
 
   void on_start(const TraceInfo& info) override {
     now_ = info.start_time;
-    if (span_.from) from_ = saturating_sum(info.start_time, *span_.from);
-    if (span_.to) to_ = saturating_sum(info.start_time, *span_.to);
+    if (span_.from) from_ = shifted(info.start_time, *span_.from);
+    if (span_.to) to_ = shifted(info.start_time, *span_.to);
     window_.set_span(from_, to_);
     writer_->on_start(info);
   }
@@ -67,7 +51,7 @@ class Exporter : public Sink {
   void on_thread(const Thread& thread) override { writer_->on_thread(thread); }
 
   void on_track(const Track& track) override {
-    const Track*& ours = grown_to(source_tracks_, track.index);
+    const Track*& ours = element(source_tracks_, track.index);
     if (ours == nullptr)
       ours = is_threads_own(track) ? &track_of(*track.thread) : &add_track(track);
   }
@@ -147,7 +131,7 @@ class Exporter : public Sink {
 
   void add_hit(const Hit& hit) {
     now_ = hit.time;
-    std::unique_ptr<SiteEvents>& site = grown_to(sites_, hit.site->index);
+    std::unique_ptr<SiteEvents>& site = element(sites_, hit.site->index);
     if (!site) {
       site = std::make_unique<SiteEvents>(hit.site->definition, slices_.role_of(*hit.site).role);
     }
@@ -194,7 +178,7 @@ class Exporter : public Sink {
   }
 
   const Track& track_of(const Thread& thread) {
-    const Track*& track = grown_to(thread_tracks_, thread.index);
+    const Track*& track = element(thread_tracks_, thread.index);
     if (track == nullptr) track = &add_track({.process = thread.process, .thread = &thread});
     return *track;
   }

@@ -9,6 +9,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "printer/escape.h"
 #include "trace/export/ftrace_text.h"
 #include "trace/export/writers.h"
 
@@ -72,17 +73,9 @@ class JsonWriter : public Sink {
 
   void on_end(const Health& /*health*/) override {
     out_ += "\n]";
-    if (!scheduling_.empty()) {
-      out_ += ",\n\"systemTraceEvents\":\"";
-      append_text(kFtraceHeader);
-      for (const auto& entry : scheduling_) {
-        append_text(std::visit([](const auto& event) { return ftrace_line(event); }, entry));
-        flush_if_full();
-      }
-      out_ += '"';
-    }
+    if (!scheduling_.empty()) append_scheduling();
     out_ += ",\n\"displayTimeUnit\":\"ns\"}\n";
-    write_(out_);
+    flush();
   }
 
  private:
@@ -189,29 +182,25 @@ class JsonWriter : public Sink {
   }
   void append_value(uint64_t value) { append_number(value, value <= uint64_t{kMaxExact}); }
   void append_value(double value) { append_number(value, std::isfinite(value)); }
-  void append_value(std::string_view text) {
-    out_ += '"';
-    append_text(text);
-    out_ += '"';
-  }
+  void append_value(std::string_view text) { append_json_string(out_, valid_utf8(text)); }
 
   void append_number(auto value, bool is_exact) {
     append("{0}{1}{0}", is_exact ? "" : "\"", value);
   }
 
-  /// `<` is escaped too, as Catapult's tools put traces into pages.
-  void append_text(std::string_view text) {
-    for (const char c : valid_utf8(text)) {
-      if (c == '"' || c == '\\') {
-        out_ += {'\\', c};
-      } else if (c == '\n') {
-        out_ += "\\n";
-      } else if (static_cast<uint8_t>(c) < ' ' || c == '<' || c == '\x7f') {
-        append("\\u{:04x}", int{c});
-      } else {
-        out_ += c;
-      }
+  void append_scheduling() {
+    const auto append_to_string = [&](std::string_view lines) {
+      const size_t start = out_.size();
+      append_value(lines);
+      out_.erase(start, 1).pop_back();  // its own quotes
+      flush_if_full();
+    };
+    out_ += ",\n\"systemTraceEvents\":\"";
+    append_to_string(kFtraceHeader);
+    for (const auto& entry : scheduling_) {
+      append_to_string(std::visit([](const auto& event) { return ftrace_line(event); }, entry));
     }
+    out_ += '"';
   }
 
   template <typename... Args>
@@ -220,8 +209,18 @@ class JsonWriter : public Sink {
   }
 
   void flush_if_full() {
-    if (out_.size() < kExportPieceSize) return;
-    write_(out_);
+    if (out_.size() >= kExportPieceSize) flush();
+  }
+
+  /// Catapult's tools put traces into pages, so `<` is escaped too. It occurs only in strings.
+  void flush() {
+    std::string safe;
+    std::string_view rest = out_;
+    for (size_t at = 0; (at = rest.find('<')) != std::string_view::npos;
+         rest.remove_prefix(at + 1)) {
+      safe.append(rest.substr(0, at)).append("\\u003c");
+    }
+    write_(safe.append(rest));
     out_.clear();
   }
 

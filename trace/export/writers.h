@@ -8,6 +8,7 @@
 #include <string>
 
 #include "trace/export/exporter.h"
+#include "trace/model/slices.h"
 
 namespace jitprobe::trace {
 
@@ -20,10 +21,6 @@ std::unique_ptr<Sink> make_systrace_writer(WriteBytes write, WriteBytes write_he
 
 /// Writers hand on their bytes in pieces of about this size.
 inline constexpr size_t kExportPieceSize = size_t{64} * 1024;
-
-inline bool is_threads_own(const Track& track) {
-  return track.thread != nullptr && track.name.empty() && !track.is_counter;
-}
 
 /// Other tools take ids of 31 bits. The upper half of those stands in for all that are larger.
 int32_t exported_pid(const Process& process);

@@ -1,5 +1,7 @@
 #include "trace/merge/clocks.h"
 
+#include "trace/model/times.h"
+
 namespace jitprobe::trace {
 namespace {
 
@@ -31,12 +33,6 @@ int64_t between(Clock from, Clock to, const TraceInfo& info) {
 }
 
 }  // namespace
-
-int64_t shifted(int64_t time, int64_t offset) {
-  int64_t sum = 0;
-  if (!__builtin_add_overflow(time, offset, &sum)) return sum;
-  return offset < 0 ? INT64_MIN : INT64_MAX;
-}
 
 Alignment align(const TraceInfo& trace, const TraceInfo& reference) {
   const Clock from = likely_clock(trace);

@@ -25,7 +25,4 @@ inline bool knows_clocks(const TraceInfo& info) {
 
 Alignment align(const TraceInfo& trace, const TraceInfo& reference);
 
-/// Stops at the ends of the range.
-int64_t shifted(int64_t time, int64_t offset);
-
 }  // namespace jitprobe::trace

@@ -9,18 +9,15 @@
 #include <utility>
 
 #include "trace/merge/clocks.h"
+#include "trace/model/by_index.h"
+#include "trace/model/slices.h"
+#include "trace/model/times.h"
 
 namespace jitprobe::trace {
 namespace {
 
 /// A runtime writes its trace while it starts and exits, a little before and after our events.
 constexpr int64_t kNearby = 10'000'000'000;
-
-template <typename T>
-T*& slot(std::vector<T*>& items, uint32_t index) {
-  if (index >= items.size()) items.resize(index + 1);
-  return items[index];
-}
 
 template <typename T>
 T& add_numbered(std::deque<T>& all, T item) {
@@ -91,7 +88,7 @@ class Merger::Input : public Sink {
   }
 
   void on_process(const Process& theirs) override {
-    Process*& ours = slot(processes_, theirs.index);
+    Process*& ours = element(processes_, theirs.index);
     if (ours == nullptr) ours = &shared_.processes.find_or_add({theirs.pid, 0}, source(), theirs);
     pids.insert(theirs.pid);
     take_name(*ours, theirs);
@@ -99,7 +96,7 @@ class Merger::Input : public Sink {
   }
 
   void on_thread(const Thread& theirs) override {
-    Thread*& ours = slot(threads_, theirs.index);
+    Thread*& ours = element(threads_, theirs.index);
     const Process* process = merged(theirs.process);
     if (ours == nullptr) {
       const uint64_t owner = process != nullptr ? process->index : UINT64_MAX;
@@ -113,7 +110,7 @@ class Merger::Input : public Sink {
   void on_site(const Site& theirs) override {
     Site& ours = add_numbered(shared_.sites, theirs);
     ours.process = merged(theirs.process);
-    slot(sites_, theirs.index) = &ours;
+    element(sites_, theirs.index) = &ours;
     shared_.sink.on_site(ours);
   }
 
@@ -122,7 +119,7 @@ class Merger::Input : public Sink {
     ours.process = merged(theirs.process);
     ours.load_time = aligned(theirs.load_time);
     for (PlacedSite& placed : ours.sites) placed.site = sites_[placed.site->index];
-    slot(code_, theirs.index) = &ours;
+    element(code_, theirs.index) = &ours;
     shared_.sink.on_code(ours);
   }
 
@@ -131,13 +128,13 @@ class Merger::Input : public Sink {
   }
 
   void on_track(const Track& theirs) override {
-    Track*& ours = slot(tracks_, theirs.index);
+    Track*& ours = element(tracks_, theirs.index);
     if (ours != nullptr) return;
     ours = &add_numbered(shared_.tracks, theirs);
     ours->process = merged(theirs.process);
     ours->thread = merged(theirs.thread);
     // The slices of two traces need not nest, so only one of them gets a thread's own track.
-    if (ours->thread != nullptr && ours->name.empty() && !ours->is_counter &&
+    if (is_threads_own(*ours) &&
         (shared_.has_probes || !shared_.threads_with_track.insert(ours->thread->index).second)) {
       ours->name = name.substr(name.rfind('/') + 1);
     }

@@ -3,10 +3,10 @@
 #include <map>
 #include <unordered_map>
 
-#include "trace/analysis/durations.h"
 #include "trace/analysis/slice_times.h"
 #include "trace/metrics/summaries.h"
 #include "trace/model/scheduling.h"
+#include "trace/model/times.h"
 
 namespace jitprobe::trace::sql {
 namespace {

@@ -1,6 +1,6 @@
 #include "trace/model/health.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 
@@ -85,9 +85,7 @@ std::vector<std::string> warnings(const Health& health) {
 }
 
 std::string quantity(uint64_t count, std::string_view noun) {
-  std::string text = std::to_string(count);
-  for (size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, ",");
-  text.append(" ").append(noun);
+  std::string text = fmt::format("{} {}", fmt::group_digits(count), noun);
   for (const std::string plural : {"s", "es"}) {
     if (const size_t ending = text.find("(" + plural + ")"); ending != std::string::npos) {
       text.replace(ending, plural.size() + 2, count == 1 ? "" : plural);

@@ -1,5 +1,8 @@
 #include "trace/model/scheduling.h"
 
+#include "trace/model/by_index.h"
+#include "trace/model/times.h"
+
 namespace jitprobe::trace {
 namespace {
 
@@ -68,8 +71,7 @@ std::string_view SchedulingBuilder::kept(std::string_view state) {
 }
 
 std::optional<ThreadState>& SchedulingBuilder::state_of(const Thread& thread) {
-  if (thread.index >= threads_.size()) threads_.resize(size_t{thread.index} + 1);
-  return threads_[thread.index];
+  return element(threads_, thread.index);
 }
 
 bool SchedulingBuilder::has_states(const Thread* thread) const {
@@ -81,7 +83,7 @@ void SchedulingBuilder::switch_cpu(const ContextSwitch& change, std::string_view
   std::optional<SchedSlice>& slice = cpus_[change.cpu];
   if (slice) {
     if (slice->thread == change.out || rules_ == SchedulingRules::fuchsia) {
-      slice->duration = change.time - slice->start;
+      slice->duration = time_between(slice->start, change.time);
       slice->end_state = out_state;
     } else {
       ++mismatched_switches_;
@@ -121,7 +123,7 @@ void SchedulingBuilder::switch_in(const ContextSwitch& change) {
 void SchedulingBuilder::enter(ThreadState state, bool follows_last) {
   std::optional<ThreadState>& last = state_of(*state.thread);
   if (last) {
-    if (follows_last) last->duration = state.start - last->start;
+    if (follows_last) last->duration = time_between(last->start, state.start);
     step_.ended_states.push_back(*last);
   }
   state.id = next_state_id_++;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "runtime/mark_names.h"
+#include "trace/model/by_index.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -53,8 +54,7 @@ bool ends_too_deep(uint64_t& too_deep) {
 }  // namespace
 
 const SliceBuilder::SiteRole& SliceBuilder::learn(const Site& site) {
-  if (site.index >= roles_.size()) roles_.resize(site.index + 1);
-  SiteRole& role = roles_[site.index];
+  SiteRole& role = element(roles_, site.index);
   role.known = true;
   std::tie(role.role, role.name) = role_and_name(site.definition);
   role.name_index = name_indices_.try_emplace(role.name, name_indices_.size()).first->second;
@@ -74,8 +74,7 @@ SliceBuilder::Step SliceBuilder::add(const Hit& hit) {
   now_ = hit.time;
   const SiteRole& site = role_of(*hit.site);
   if (site.role == SliceRole::none && !site.has_frame) return {};
-  if (hit.thread->index >= threads_.size()) threads_.resize(hit.thread->index + 1);
-  ThreadSlices& thread = threads_[hit.thread->index];
+  ThreadSlices& thread = element(threads_, hit.thread->index);
   ended_.clear();
   const Slice* begun = nullptr;
   switch (site.role) {

@@ -61,6 +61,22 @@ enum class SliceRole : uint8_t {
   host_throw,
 };
 
+/// For the roles whose hits are events of their own, such as "exception". Empty for the others.
+constexpr std::string_view event_name(SliceRole role) {
+  switch (role) {
+    case SliceRole::unwind: return "exception";
+    case SliceRole::host_call: return "call from JavaScript";
+    case SliceRole::host_return: return "return to JavaScript";
+    case SliceRole::host_throw: return "throw to JavaScript";
+    default: return {};
+  }
+}
+
+/// Whether it is the track that also holds the slices of its thread's probes.
+inline bool is_threads_own(const Track& track) {
+  return track.thread != nullptr && track.name.empty() && !track.is_counter;
+}
+
 struct SliceCounts {
   uint64_t unwound = 0;
   uint64_t never_ended = 0;

@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <functional>
 #include <map>
-#include <optional>
 #include <vector>
 
 #include "printer/listing.h"
-#include "trace/analysis/folded_stacks.h"
+#include "printer/width.h"
+#include "trace/model/source_lines.h"
 #include "trace/report/typical_values.h"
 
 namespace jitprobe::trace::report {
@@ -143,12 +143,10 @@ uint64_t hits_in(const ProfileData& profile, const Code& code) {
 }
 
 std::string source_at(const Code& code, uint32_t offset) {
-  const auto next = std::ranges::upper_bound(code.lines, offset, {}, &SourceLine::offset);
-  if (next == code.lines.begin()) return "";
-  const SourceLine& source = *std::prev(next);
-  if (source.line == 0) return "";
-  const std::string_view file = std::string_view(source.file).substr(source.file.rfind('/') + 1);
-  return fmt::format("{}:{}", label(file, kNameWidth), source.line);
+  const SourceLine* source = source_line_at(code.lines, offset);
+  if (source == nullptr) return "";
+  const std::string_view file = std::string_view(source->file).substr(source->file.rfind('/') + 1);
+  return fmt::format("{}:{}", label(file, kNameWidth), source->line);
 }
 
 std::set<uint32_t> add_code(Page& page, const ProfileData& profile, const Code& code,

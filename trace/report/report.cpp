@@ -6,7 +6,7 @@
 #include <optional>
 #include <set>
 
-#include "trace/analysis/folded_stacks.h"
+#include "trace/model/times.h"
 #include "trace/report/annotated_code.h"
 #include "trace/report/text.h"
 #include "trace/report/typical_values.h"
@@ -47,6 +47,8 @@ bool counts_block(const SiteProfile& site) {
   return definition.kind == ProbeKind::count && site.code != nullptr && definition.every == 1 &&
          definition.condition.empty();
 }
+
+bool has_events(const ThreadProfile& thread) { return thread.thread != nullptr; }
 
 bool was_scheduled(const ThreadProfile& thread) { return thread.switches > 0 || thread.on_cpu > 0; }
 
@@ -97,8 +99,7 @@ class Summary {
     if (profile_.has_times) {
       parts[0] += fmt::format(
           " in {}, on {}", time_text(time_between(profile_.first_time, profile_.last_time)),
-          quantity(std::ranges::count(profile_.threads, true, &ThreadProfile::has_events),
-                   "thread(s)"));
+          quantity(std::ranges::count_if(profile_.threads, has_events), "thread(s)"));
     }
     if (profile_.counted > 0) parts.push_back(quantity(profile_.counted, "counted hit(s)"));
     if (profile_.switches > 0) parts.push_back(quantity(profile_.switches, "context switch(es)"));

@@ -1,17 +1,15 @@
 #include "trace/report/text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "printer/escape.h"
-#include "trace/model/health.h"
+#include "printer/width.h"
 
 namespace jitprobe::trace::report {
 namespace {
-
-bool starts_character(char byte) { return (byte & 0xc0) != 0x80; }
 
 size_t offset_of_character(std::string_view text, size_t index) {
   size_t at = 0;
@@ -21,11 +19,7 @@ size_t offset_of_character(std::string_view text, size_t index) {
 
 }  // namespace
 
-std::string count_text(uint64_t count) {
-  std::string text = quantity(count, "");
-  text.pop_back();
-  return text;
-}
+std::string count_text(uint64_t count) { return fmt::to_string(fmt::group_digits(count)); }
 
 std::string time_text(double nanoseconds) {
   constexpr std::array kUnits = {"ns", "us", "ms", "s"};
@@ -47,11 +41,9 @@ std::string share_text(double share) {
   return fmt::format("{:.0f}%", 100 * share);
 }
 
-size_t width_of(std::string_view text) { return std::ranges::count_if(text, starts_character); }
-
 std::string label(std::string_view text, size_t width) {
   std::string safe = escaped(text);
-  const size_t size = width_of(safe);
+  const size_t size = characters_in(safe);
   if (size <= width) return safe;
   const size_t tail = width / 3;
   return safe.substr(0, offset_of_character(safe, width - tail - 1)) + "…" +

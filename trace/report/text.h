@@ -21,9 +21,7 @@ inline double ratio(auto part, auto whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// In characters.
-size_t width_of(std::string_view text);
-/// Users' text, escaped, and without its middle if it is wider than `width`.
+/// Users' text, escaped, and without its middle if it has more than `width` characters.
 std::string label(std::string_view text, size_t width = 40);
 
 /// Appends to a text, with emphasis or without.

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "printer/values.h"
+#include "printer/width.h"
 #include "probes/stored_values.h"
 #include "trace/report/text.h"
 
@@ -13,6 +14,8 @@ namespace jitprobe::trace::report {
 namespace {
 
 constexpr size_t kShownValues = 3;
+/// Integers too large to be counts are most likely addresses or masks.
+constexpr int64_t kLargestDecimal = 999'999'999;
 
 std::string flags_text(const Field& field, uint64_t bits) {
   std::string text = fmt::format("{:#x}", bits);
@@ -24,9 +27,7 @@ std::string flags_text(const Field& field, uint64_t bits) {
   return text;
 }
 
-/// Integers too large to be counts are most likely addresses or masks.
 std::string value_text(const Field& field, uint64_t bits) {
-  constexpr int64_t kLargestDecimal = 999'999'999;
   if (field.kind == FieldKind::bits) return flags_text(field, bits);
   const ValueType type = number_type(field);
   const auto bytes = std::as_bytes(std::span(&bits, 1)).first(size_of(type));
@@ -45,6 +46,22 @@ std::string value_text(const Field& field, const std::string& bytes) {
   append_field(text, {.kind = field.kind, .size = field.size, .type = field.type},
                std::as_bytes(std::span(bytes)));
   return label(text.substr(text.find('<')));
+}
+
+std::string range_text(const FieldValues& values) {
+  const Field& field = *values.field;
+  if (field.kind == FieldKind::bits) return "various";
+  std::string lowest = value_text(field, values.lowest);
+  if (const ValueType type = number_type(field); type < ValueType::u8) {
+    const auto number = [&](uint64_t bits) {
+      return load_signed(std::as_bytes(std::span(&bits, 1)).first(size_of(type)));
+    };
+    // As bits, a negative end would look greater than any other end but a second such one.
+    if (number(values.lowest) < -kLargestDecimal && number(values.highest) >= -kLargestDecimal) {
+      lowest = fmt::format("{:#x}", number(values.lowest));
+    }
+  }
+  return fmt::format("{} to {}", lowest, value_text(field, values.highest));
 }
 
 /// `spread` describes all values, for when the frequent ones leave some out.
@@ -74,15 +91,10 @@ std::vector<std::string> parts_of(const FieldValues& values, const FrequentItems
 }  // namespace
 
 std::string typical_text(const FieldValues& values) {
-  const Field& field = *values.field;
-  const std::string range = field.kind == FieldKind::bits
-                                ? "various"
-                                : fmt::format("{} to {}", value_text(field, values.lowest),
-                                              value_text(field, values.highest));
   const std::vector<std::string> parts = values.bytes.total() > 0
                                              ? parts_of(values, values.bytes, "various")
-                                             : parts_of(values, values.numbers, range);
-  return fmt::format("{} = {}", label(field.text), fmt::join(parts, ", "));
+                                             : parts_of(values, values.numbers, range_text(values));
+  return fmt::format("{} = {}", label(values.field->text), fmt::join(parts, ", "));
 }
 
 std::vector<std::string> typical_lines(const SiteProfile& site, size_t width, size_t max_lines) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "printer/escape.h"
+#include "printer/width.h"
 #include "trace/sql/probe_functions.h"
 
 namespace jitprobe::trace::sql {
@@ -61,8 +62,11 @@ SqlValue value_of(sqlite3_stmt* statement, int column) {
   }
 }
 
-size_t characters_in(std::string_view text) {
-  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+/// The characters that start from byte `first` up to byte `end`.
+std::string_view whole_characters(std::string_view text, size_t first, size_t end) {
+  while (first < text.size() && !starts_character(text[first])) ++first;
+  while (end < text.size() && !starts_character(text[end])) ++end;
+  return text.substr(first, end - first);
 }
 
 /// "line 1, column 8", and below it that line with a caret.
@@ -71,12 +75,12 @@ std::string place_in(std::string_view sql, size_t offset) {
   const size_t line_start = sql.substr(0, offset).rfind('\n') + 1;
   const std::string_view before = sql.substr(line_start, offset - line_start);
   const std::string_view after = sql.substr(offset, sql.find_first_of("\r\n", offset) - offset);
-  const std::string shown =
-      escaped(before.substr(before.size() - std::min(before.size(), kContext)));
+  const std::string shown = escaped(
+      whole_characters(before, before.size() - std::min(before.size(), kContext), before.size()));
   return fmt::format("line {}, column {}\n  {}{}\n  {}^",
                      std::ranges::count(sql.substr(0, offset), '\n') + 1, characters_in(before) + 1,
-                     shown, escaped(after.substr(0, kContext)),
-                     std::string(characters_in(shown), ' '));
+                     shown, escaped(whole_characters(after, 0, kContext)),
+                     std::string(width_of(shown), ' '));
 }
 
 }  // namespace

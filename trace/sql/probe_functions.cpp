@@ -1,9 +1,10 @@
 #include "trace/sql/probe_functions.h"
 
-#include <algorithm>
 #include <new>
 
 #include "printer/listing.h"
+#include "trace/model/source_lines.h"
+#include "trace/sql/virtual_table.h"
 
 namespace jitprobe::trace::sql {
 namespace {
@@ -28,10 +29,6 @@ Cursor& cursor_of(sqlite3_vtab_cursor* base) { return *static_cast<Cursor*>(base
 
 int64_t id_in(sqlite3_value* value) {
   return sqlite3_value_numeric_type(value) == SQLITE_INTEGER ? sqlite3_value_int64(value) : kNone;
-}
-
-void give(sqlite3_context* context, std::string_view text) {
-  sqlite3_result_text64(context, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
 }
 
 int fail(sqlite3_vtab* table, const char* message) {
@@ -84,16 +81,11 @@ int start(sqlite3_vtab_cursor* base, int /*plan*/, const char* /*name*/, int /*c
   return fail(base->pVtab, error.what());
 }
 
-const SourceLine* source_of(const ProbeStore::CodeRow& code, uint32_t offset) {
-  const auto next = std::ranges::upper_bound(code.lines, offset, {}, &SourceLine::offset);
-  return next == code.lines.begin() || std::prev(next)->line == 0 ? nullptr : &*std::prev(next);
-}
-
 int read(sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
   const Cursor& cursor = cursor_of(base);
   const ListingLine& line = cursor.lines[cursor.row];
   const bool is_probe = line.kind == LineKind::probe;
-  const SourceLine* source = source_of(*cursor.code, line.offset);
+  const SourceLine* source = source_line_at(cursor.code->lines, line.offset);
   switch (static_cast<LineColumn>(column)) {
     case LineColumn::address:
       sqlite3_result_int64(context, static_cast<int64_t>(cursor.code->address + line.offset));
@@ -101,13 +93,13 @@ int read(sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
     case LineColumn::offset: sqlite3_result_int64(context, line.offset); break;
     case LineColumn::size: sqlite3_result_int64(context, line.size); break;
     case LineColumn::text:
-      if (!is_probe) give(context, line.text);
+      if (!is_probe) set_result(context, line.text);
       break;
     case LineColumn::site_id:
       if (is_probe) sqlite3_result_int64(context, cursor.code->probe_sites[line.probe]);
       break;
     case LineColumn::file:
-      if (source != nullptr) give(context, source->file);
+      if (source != nullptr) set_result(context, source->file);
       break;
     case LineColumn::line:
       if (source != nullptr) sqlite3_result_int64(context, source->line);
@@ -155,7 +147,7 @@ constexpr sqlite3_module kDisassembly = {
 
 void hit_text(sqlite3_context* context, int /*count*/, sqlite3_value** operands) try {
   const auto& probes = *static_cast<const ProbeStore*>(sqlite3_user_data(context));
-  if (const auto text = probes.text_of_hit(id_in(operands[0]))) give(context, *text);
+  if (const auto text = probes.text_of_hit(id_in(operands[0]))) set_result(context, *text);
 } catch (const std::bad_alloc&) {
   sqlite3_result_error_nomem(context);
 } catch (const std::exception& error) {

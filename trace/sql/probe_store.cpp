@@ -1,6 +1,7 @@
 #include "trace/sql/probe_store.h"
 
 #include "printer/values.h"
+#include "trace/model/by_index.h"
 #include "trace/sql/task_store.h"
 
 namespace jitprobe::trace::sql {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "trace/model/slices.h"
+#include "trace/model/times.h"
 #include "trace/sql/argument_store.h"
 #include "trace/sql/task_store.h"
 
@@ -41,7 +42,7 @@ class SliceStore {
 
   size_t begin(const Row& row);
   void begin(const Slice& slice, int64_t hit_id);
-  void end(size_t row, int64_t time) { durations_.set(row, time - starts_[row]); }
+  void end(size_t row, int64_t time) { durations_.set(row, time_between(starts_[row], time)); }
   size_t row_of(uint64_t slice_id) const;
   void add_flows(const TrackEvent& event, size_t row);
 

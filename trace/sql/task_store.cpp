@@ -1,5 +1,8 @@
 #include "trace/sql/task_store.h"
 
+#include "trace/model/by_index.h"
+#include "trace/model/slices.h"
+
 namespace jitprobe::trace::sql {
 namespace {
 
@@ -29,7 +32,7 @@ void TaskStore::add(const Thread& thread) {
 }
 
 void TaskStore::add(const Track& track) {
-  if (track.thread != nullptr && !track.is_counter && track.name.empty()) {
+  if (is_threads_own(track)) {
     element(track_ids_, track.index) = track_of(*track.thread);
     return;
   }

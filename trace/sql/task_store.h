@@ -60,12 +60,4 @@ class TaskStore {
   std::map<std::pair<int64_t, int64_t>, int64_t> region_tracks_;  ///< by utid and name
 };
 
-/// The element at `index`, for which it makes room.
-template <typename T>
-T& element(std::vector<T>& rows, int64_t index) {
-  const auto place = static_cast<size_t>(index);
-  if (place >= rows.size()) rows.resize(place + 1);
-  return rows[place];
-}
-
 }  // namespace jitprobe::trace::sql

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "probes/stored_values.h"
-#include "trace/sql/task_store.h"
+#include "trace/model/by_index.h"
 
 namespace jitprobe::trace::sql {
 namespace {

@@ -1,7 +1,8 @@
 set(agent_folder lib/jitprobe)
 
 # For `jitprobe record`, which finds the agent in ../lib/jitprobe.
-jitprobe_part(node_launch SOURCES node_launch.cpp node_watch.cpp USES jitprobe fmt::fmt)
+jitprobe_part(node_launch SOURCES node_launch.cpp node_watch.cpp processes.cpp
+  USES jitprobe fmt::fmt)
 set(preload ${PROJECT_BINARY_DIR}/${agent_folder}/node_preload.cjs)
 jitprobe_script(jitprobe_node_preload node_preload.ts ${preload})
 add_dependencies(jitprobe_node_launch jitprobe_node_preload)

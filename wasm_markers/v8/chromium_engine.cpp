@@ -26,8 +26,8 @@ namespace {
 //  2. In each function named below, find the instructions that the signature's comment describes,
 //     with V8's source of that version at hand. Write ?? for the distances of jumps and of locals,
 //     and add bytes until they occur once. `record` names the first signature that does not.
-//  3. Take the offsets from those instructions, and compare PlacedMark with
-//  WasmModule::inst_traces.
+//  3. Take the offsets from those instructions, and compare PlacedMark with the entries of
+//     WasmModule::inst_traces.
 //  4. Set kVersion, give that version its quirks in engine.cpp, name the build in
 //     chromium_test.cpp, and run `./dev test -R Chromium`.
 constexpr std::string_view kVersion = "15.6.";

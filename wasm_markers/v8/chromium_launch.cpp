@@ -12,8 +12,7 @@
 
 #include "runtime/installation.h"
 #include "wasm_markers/v8/messages.h"
-#include "wasm_markers/v8/node_launch.h"
-#include "wasm_markers/v8/node_watch.h"
+#include "wasm_markers/v8/processes.h"
 #include "wasm_markers/v8/support.h"
 
 namespace jitprobe::v8 {
@@ -27,9 +26,7 @@ constexpr std::string_view kStandInFolder = "lib/jitprobe/chromium";
 bool is_chromium(pid_t pid) {
   constexpr std::array kNames = {"chromium", "chromium-headless-shell", "chrome",
                                  "chrome-headless-shell", "headless_shell"};
-  std::error_code gone;
-  const std::string name = fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename();
-  return std::ranges::find(kNames, name) != kNames.end();
+  return std::ranges::find(kNames, program_of(pid)) != kNames.end();
 }
 
 }  // namespace

@@ -14,6 +14,7 @@
 #include <memory>
 #include <string_view>
 #include <system_error>
+#include <vector>
 
 namespace jitprobe::v8 {
 namespace {
@@ -80,13 +81,18 @@ void* preserve_function(void* function) {
   const auto* code = static_cast<const uint8_t*>(function);
   const size_t displaced = displaced_size(code);
   const Jump back{.target = code + displaced};
-  const size_t size = displaced + sizeof(back);
+  std::vector<uint8_t> copy(displaced + sizeof(back));
+  std::memcpy(copy.data(), code, displaced);
+  std::memcpy(&copy[displaced], &back, sizeof(back));
+  return executable_copy(copy);
+}
 
-  void* copy = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+void* executable_copy(std::span<const uint8_t> code) {
+  void* copy =
+      mmap(nullptr, code.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (copy == MAP_FAILED) fail_to_write_code();
-  std::memcpy(copy, code, displaced);
-  std::memcpy(static_cast<uint8_t*>(copy) + displaced, &back, sizeof(back));
-  protect(copy, size, PROT_READ | PROT_EXEC);
+  std::memcpy(copy, code.data(), code.size());
+  protect(copy, code.size(), PROT_READ | PROT_EXEC);
   return copy;
 }
 

@@ -2,16 +2,14 @@
 
 #include <fmt/core.h>
 #include <jitprobe/exception.h>
-#include <sys/mman.h>
 
 #include <array>
-#include <cstring>
 #include <exception>
 #include <map>
 #include <mutex>
-#include <string>
 #include <vector>
 
+#include "wasm_markers/v8/detour.h"
 #include "wasm_markers/v8/mark_sites.h"
 #include "wasm_markers/v8/messages.h"
 
@@ -31,18 +29,6 @@ namespace {
 
 using NativeFunction = void* (*)(void* env, void* call);
 
-/// Returns a copy that can be run, and is never freed.
-void* make_executable(const std::vector<uint8_t>& code) {
-  void* page =
-      mmap(nullptr, code.size(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (page == MAP_FAILED) throw Exception("there is no memory for its code");
-  std::memcpy(page, code.data(), code.size());
-  if (mprotect(page, code.size(), PROT_READ | PROT_EXEC) != 0) {
-    throw Exception("the system forbids new code");
-  }
-  return page;
-}
-
 /// Shared by all Workers.
 class MarkerFunctions {
  public:
@@ -52,7 +38,7 @@ class MarkerFunctions {
     code.insert(code.end(), {0x31, 0xc0, 0xc3});  // xor eax, eax; ret: JavaScript's `undefined`
     const std::scoped_lock lock(mutex_);
     NativeFunction& function = functions_[code];
-    if (function == nullptr) function = reinterpret_cast<NativeFunction>(make_executable(code));
+    if (function == nullptr) function = reinterpret_cast<NativeFunction>(executable_copy(code));
     return function;
   }
 

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <jitprobe/exception.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -33,20 +32,7 @@ std::string shell_script_at(const fs::path& path) {
 
 }  // namespace
 
-std::vector<pid_t> self_and_descendants() {
-  std::vector<pid_t> pids = {getpid()};
-  for (size_t i = 0; i < pids.size(); ++i) {
-    std::error_code gone;
-    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", pids[i]), gone), end;
-         thread != end; thread.increment(gone)) {
-      std::ifstream children(thread->path() / "children");
-      for (pid_t child = 0; children >> child;) pids.push_back(child);
-    }
-  }
-  return pids;
-}
-
-void add_agent_to_environment() {
+void add_node_agent_to_environment() {
   const fs::path preload = installation_prefix() / kPreload;
   if (!fs::exists(preload)) {
     throw Exception(fmt::format("{} is missing; install jitprobe again", preload.string()));

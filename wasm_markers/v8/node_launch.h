@@ -1,8 +1,6 @@
 // How `jitprobe record` gets its agent into Node.js.
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,12 +12,10 @@ inline constexpr std::string_view kPreload = "lib/jitprobe/node_preload.cjs";
 
 /// Extends NODE_OPTIONS, so that every Node.js that inherits this process's environment loads the
 /// agent first. Other programs take no notice. Throws if the agent is missing.
-void add_agent_to_environment();
+void add_node_agent_to_environment();
 
 /// Whether `command`, a shell script that it names or NODE_OPTIONS starts the permission model of
 /// Node.js 20, which ends a process that may not read the agent.
 bool forbids_agent(const std::vector<std::string>& command);
-
-std::vector<pid_t> self_and_descendants();
 
 }  // namespace jitprobe::v8

@@ -1,25 +1,22 @@
 #include "wasm_markers/v8/node_watch.h"
 
 #include <fmt/core.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <utility>
 
 #include "wasm_markers/v8/messages.h"
 #include "wasm_markers/v8/node_launch.h"
+#include "wasm_markers/v8/processes.h"
 #include "wasm_markers/v8/support.h"
 
 namespace jitprobe::v8 {
 namespace {
-
-namespace fs = std::filesystem;
 
 // A preload that can't load the addon may not be allowed to write a file either, so it sends this
 // process a signal. Should another process have the id by then, SIGURG does nothing to it.
@@ -34,48 +31,26 @@ void listen_to_preloads() {
   setenv(kRecorderVariable, std::to_string(getpid()).c_str(), 1);
 }
 
-bool is_node(pid_t pid) {
-  std::error_code gone;
-  return fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename() == "node";
-}
-
-std::string environment_of(pid_t pid) {
+std::vector<std::string> environment_of(pid_t pid) {
   std::ifstream file(fmt::format("/proc/{}/environ", pid));
-  std::string variables;
-  for (std::string variable; std::getline(file, variable, '\0');) variables += variable + '\0';
+  std::vector<std::string> variables;
+  for (std::string variable; std::getline(file, variable, '\0');) variables.push_back(variable);
   return variables;
 }
 
-bool has_agent(std::string_view environment) {
-  while (!environment.empty()) {
-    const std::string_view variable = environment.substr(0, environment.find('\0'));
-    if (variable.starts_with("NODE_OPTIONS=")) {
-      return variable.find(kPreload) != std::string_view::npos;
-    }
-    environment.remove_prefix(variable.size() + 1);
-  }
-  return false;
+bool has_agent(const std::vector<std::string>& environment) {
+  const auto options = std::ranges::find_if(environment, [](const std::string& variable) {
+    return variable.starts_with("NODE_OPTIONS=");
+  });
+  return options != environment.end() && options->find(kPreload) != std::string::npos;
 }
 
 }  // namespace
 
-void report_loss_from_outside(std::string_view reason) {
-  const pid_t writer = fork();
-  if (writer == 0) {
-    report_loss(reason);
-    _exit(0);
-  }
-  if (writer < 0) {
-    report_loss(reason);
-  } else {
-    waitpid(writer, nullptr, 0);
-  }
-}
-
 NodeWatch::NodeWatch(const std::vector<std::string>& command)
     : agent_left_out_(forbids_agent(command)) {
   if (agent_left_out_) return;
-  add_agent_to_environment();
+  add_node_agent_to_environment();
   listen_to_preloads();
 }
 
@@ -99,8 +74,8 @@ void NodeWatch::poll() {
 void NodeWatch::look_for_replaced_options() {
   const std::vector<pid_t> earlier = std::exchange(without_environment_, {});
   for (const pid_t pid : self_and_descendants()) {
-    if (!is_node(pid)) continue;
-    const std::string environment = environment_of(pid);
+    if (program_of(pid) != "node") continue;
+    const std::vector<std::string> environment = environment_of(pid);
     if (has_agent(environment)) continue;
     // A process that is starting or ending shows no environment, so that must be seen twice.
     if (environment.empty() && std::ranges::count(earlier, pid) == 0) {

@@ -4,13 +4,9 @@
 #include <sys/types.h>
 
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace jitprobe::v8 {
-
-/// A fork does the writing: a trace is not trimmed while a process that joined it lives.
-void report_loss_from_outside(std::string_view reason);
 
 /// For `jitprobe record`. The trace is the one that this process's environment names.
 class NodeWatch {

@@ -1,4 +1,4 @@
-#include "trace/export/track_text.h"
+#include "trace/text/track_text.h"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "printer/escape.h"
-#include "trace/export/hit_text.h"
+#include "trace/text/hit_text.h"
 
 namespace jitprobe::trace {
 namespace {

@@ -1,4 +1,4 @@
-#include "trace/export/hit_text.h"
+#include "trace/text/hit_text.h"
 
 #include <fmt/compile.h>
 
@@ -9,6 +9,7 @@
 
 #include "printer/escape.h"
 #include "printer/values.h"
+#include "trace/model/by_index.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -29,15 +30,9 @@ std::string escaped_lines(std::string_view text) {
 }
 
 std::string label_of(const SiteDefinition& site, const SliceBuilder::SiteRole& slice) {
-  switch (slice.role) {
-    case SliceRole::enter: return "  enter " + escaped(slice.name);
-    case SliceRole::exit: return "  exit " + escaped(slice.name);
-    case SliceRole::unwind: return "  exception";
-    case SliceRole::host_call: return "  call from JavaScript";
-    case SliceRole::host_return: return "  return to JavaScript";
-    case SliceRole::host_throw: return "  throw to JavaScript";
-    default: break;
-  }
+  if (slice.role == SliceRole::enter) return "  enter " + escaped(slice.name);
+  if (slice.role == SliceRole::exit) return "  exit " + escaped(slice.name);
+  if (!event_name(slice.role).empty()) return fmt::format("  {}", event_name(slice.role));
   std::string name = site.name.empty() ? "" : " " + escaped(site.name);
   switch (site.kind) {
     case ProbeKind::mark: return fmt::format("  mark 0x{:x}{}", site.mark_id, name);
@@ -113,8 +108,7 @@ void HitText::append_items_of(std::string& out, const SiteText& site, const Hit&
 }
 
 const HitText::SiteText& HitText::text_of(const Site& site) {
-  if (site.index >= sites_.size()) sites_.resize(site.index + 1);
-  std::optional<SiteText>& known = sites_[site.index];
+  std::optional<SiteText>& known = element(sites_, site.index);
   if (known) return *known;
   SiteText& text =
       known.emplace(SiteText{site.definition, label_of(site.definition, slices_.role_of(site))});
@@ -127,8 +121,7 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
 }
 
 const std::string& HitText::text_of(const Thread& thread) {
-  if (thread.index >= threads_.size()) threads_.resize(thread.index + 1);
-  std::string& text = threads_[thread.index];
+  std::string& text = element(threads_, thread.index);
   if (text.empty()) text = "  " + ids_of(thread);
   return text;
 }
