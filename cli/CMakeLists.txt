@@ -49,7 +49,7 @@ install(DIRECTORY ${viewer} DESTINATION share/jitprobe OPTIONAL)
 # `jitprobe orc` finds this in ../lib/jitprobe, and so needs no LLVM itself.
 if(TARGET jitprobe_orc)
   add_executable(jitprobe_orc_runner orc_runner/main.cpp orc_runner/program.cpp)
-  target_link_libraries(jitprobe_orc_runner PRIVATE jitprobe_orc jitprobe_llvm jitprobe_printer)
+  target_link_libraries(jitprobe_orc_runner PRIVATE jitprobe_orc jitprobe_orc_names jitprobe_printer)
   # Its time goes to LLVM's library and to the program that it runs.
   target_compile_options(jitprobe_orc_runner PRIVATE -O0)
   file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/lib/jitprobe ${CMAKE_INSTALL_FULL_LIBDIR})
@@ -57,6 +57,6 @@ if(TARGET jitprobe_orc)
     OUTPUT_NAME orc_runner
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/jitprobe
     INSTALL_RPATH "$ORIGIN/${libraries}")
-  install(TARGETS jitprobe_orc_runner RUNTIME DESTINATION lib/jitprobe)
+  install(TARGETS jitprobe_orc_runner RUNTIME DESTINATION lib/jitprobe COMPONENT jitprobe-orc)
   add_dependencies(jitprobe_cli jitprobe_orc_runner)
 endif()

@@ -34,8 +34,8 @@ fs::path find_runner() {
   fs::path runner = installation_prefix() / "lib/jitprobe/orc_runner";
   if (!fs::exists(runner)) {
     throw Exception(
-        fmt::format("{} is missing, since jitprobe was built without LLVM 19. Install that "
-                    "(llvm-19-dev on Debian), then build and install jitprobe again",
+        fmt::format("{} is missing. Install the package jitprobe-orc, or build jitprobe again "
+                    "with LLVM 19 (llvm-19-dev on Debian)",
                     escaped(runner.native())));
   }
   return runner;

@@ -5,12 +5,17 @@ include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/jitprobe)
 set(pkgconfig_folder ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# jitprobe_install_library(TARGET DESCRIPTION [REQUIRES package]) installs a shared library, with its
-# entry in the CMake package and its pkg-config file.
-function(jitprobe_install_library library description)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" REQUIRES "")
-  install(TARGETS ${library} EXPORT jitprobe INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-  target_compile_features(${library} PUBLIC cxx_std_20)
+# jitprobe_install_library(TARGET DESCRIPTION RUNTIME DEVELOPMENT [REQUIRES package]) installs a
+# shared library in the component RUNTIME, and what CMake and pkg-config need in DEVELOPMENT.
+function(jitprobe_install_library library description runtime development)
+  cmake_parse_arguments(PARSE_ARGV 4 arg "" REQUIRES "")
+  install(TARGETS ${library} EXPORT ${library}
+    LIBRARY COMPONENT ${runtime} NAMELINK_COMPONENT ${development}
+    INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  install(EXPORT ${library}
+    NAMESPACE jitprobe:: DESTINATION ${package_folder} COMPONENT ${development})
+  # A project in C alone knows no features of C++.
+  target_compile_features(${library} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
   set_target_properties(${library} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
 
@@ -18,25 +23,32 @@ function(jitprobe_install_library library description)
   file(RELATIVE_PATH include_folder
     ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
   configure_file(${PROJECT_SOURCE_DIR}/cmake/library.pc.in ${package}.pc @ONLY)
-  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc DESTINATION ${pkgconfig_folder})
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${package}.pc
+    DESTINATION ${pkgconfig_folder} COMPONENT ${development})
 endfunction()
 
-jitprobe_install_library(jitprobe "Probes for generated code")
-jitprobe_install_library(jitprobe_wasm "WebAssembly modules with trace marks")
-jitprobe_install_library(jitprobe_trace_processor "SQL over traces")
+jitprobe_install_library(jitprobe "Probes for generated code" libjitprobe0 jitprobe)
+install(DIRECTORY include/jitprobe TYPE INCLUDE PATTERN orc.h EXCLUDE)
+
+write_basic_package_version_file(jitprobeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/jitprobeConfig.cmake ${PROJECT_BINARY_DIR}/jitprobeConfigVersion.cmake
+  DESTINATION ${package_folder})
+
 if(TARGET jitprobe_orc)
-  jitprobe_install_library(jitprobe_orc "Probes for LLVM ORC JITs" REQUIRES jitprobe)
+  jitprobe_install_library(jitprobe_orc "Probes for LLVM ORC JITs" jitprobe-orc jitprobe-orc
+    REQUIRES jitprobe)
+  install(FILES include/jitprobe/orc.h
+    DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/jitprobe COMPONENT jitprobe-orc)
 endif()
 
-file(RELATIVE_PATH libraries_from_command ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_target_properties(jitprobe_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries_from_command})
-install(TARGETS jitprobe_cli)
+if(JITPROBE_ALL)
+  jitprobe_install_library(jitprobe_wasm "WebAssembly modules with trace marks" jitprobe jitprobe)
+  jitprobe_install_library(jitprobe_trace_processor "SQL over traces" jitprobe jitprobe)
 
-install(DIRECTORY include/jitprobe TYPE INCLUDE)
-install(FILES LICENSE TYPE DOC)
+  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(jitprobe_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
+  install(TARGETS jitprobe_cli)
 
-# The libraries' dependencies are all private, so the list of targets is the whole package.
-install(EXPORT jitprobe
-  NAMESPACE jitprobe:: FILE jitprobeConfig.cmake DESTINATION ${package_folder})
-write_basic_package_version_file(jitprobeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
-install(FILES ${PROJECT_BINARY_DIR}/jitprobeConfigVersion.cmake DESTINATION ${package_folder})
+  install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)
+  install(DIRECTORY docs TYPE DOC)
+endif()

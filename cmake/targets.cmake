@@ -1,7 +1,10 @@
 # What all of the project's targets have in common.
 
-if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release)
+  endif()
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -11,7 +14,6 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g1")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
@@ -28,12 +30,19 @@ function(jitprobe_part name)
   target_link_libraries(jitprobe_${name} PUBLIC ${arg_USES})
 endfunction()
 
-find_program(JITPROBE_ESBUILD esbuild REQUIRED)
+# jitprobe_hide_internals(TARGET) hides what -fvisibility leaves in a shared object's exports, such
+# as its copies of the standard library's templates.
+function(jitprobe_hide_internals target)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${script})
+  set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
 
 # jitprobe_script(TARGET SOURCE OUTPUT) bundles TypeScript into one CommonJS file for Node.js 18 or
 # later. It may import the npm package, as "jitprobe", and files in its own folder. This needs
 # neither npm nor Node.js.
 function(jitprobe_script target source output)
+  find_program(JITPROBE_ESBUILD esbuild REQUIRED)
   set(package ${PROJECT_SOURCE_DIR}/js/src)
   file(GLOB_RECURSE package_sources CONFIGURE_DEPENDS ${package}/*.ts)
   cmake_path(GET source PARENT_PATH folder)

@@ -27,6 +27,9 @@ include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
 add_compile_options(-fwasm-exceptions -msimd128)
+# Assertions name their files, and the packages must not name the folders that they were built in.
+add_compile_options(
+  -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -ffile-prefix-map=${JITPROBE_WASM_LIBRARIES}/=)
 
 add_subdirectory(probes)
 add_subdirectory(printer)

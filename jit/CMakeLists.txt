@@ -11,7 +11,6 @@ add_library(jitprobe SHARED
   registers.cpp registry.cpp sanitizer_stack.cpp signal_calls.cpp stderr_shim.cpp stub_memory.cpp
   switch_rules.cpp ${backend_sources})
 add_library(jitprobe::jitprobe ALIAS jitprobe)
-target_compile_features(jitprobe PUBLIC cxx_std_20)
 target_include_directories(jitprobe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(jitprobe PRIVATE
   $<LINK_LIBRARY:WHOLE_ARCHIVE,jitprobe_probes> jitprobe_printer jitprobe_asmjit)

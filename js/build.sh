@@ -32,7 +32,6 @@ tsc --project tsconfig.types.json
 echo '{ "type": "commonjs", "imports": { "#start_worker": "./start_worker.mjs" } }' \
   >dist/cjs/package.json
 echo 'export * from "../worker/start_node.js";' >dist/cjs/start_worker.mjs
-cp ../LICENSE dist/
 
 if [[ -f $engine/engine.wasm ]]; then vite build viewer; fi
 

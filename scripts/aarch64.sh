@@ -9,6 +9,10 @@ page_tests+='|EachSideOfAFork|CannotBeRead|HandlersChain|TinyStack'
 # One is too slow. The other forbids files, and under QEMU the stubs' memory is one.
 unemulated_tests='OverFourGigabytes|OutlivesAStderr'
 
+can_cross() {
+  is_x86_64 && has_debian_archive
+}
+
 # unpack_sysroot FOLDER
 unpack_sysroot() {
   local package libraries=lib/aarch64-linux-gnu
@@ -22,7 +26,6 @@ unpack_sysroot() {
 
 # configure_cross DIR NAME=VALUE...
 configure_cross() {
-  need_packages "${build_packages[@]}" "${cross_packages[@]}"
   local sysroot version
   version=$(b2sum -l 32 <<<"${sysroot_packages[*]}")
   sysroot=$(install_tool "debian/arm64-${version%% *}" unpack_sysroot)
@@ -34,7 +37,7 @@ configure_cross() {
 emulate() {
   local labels
   labels=$(IFS='|' && echo "${cross_tests[*]}")
-  echo "dev: AArch64 tests on QEMU's $1, with pages of ${QEMU_PAGESIZE:-4096} bytes" >&2
+  say "AArch64 tests on QEMU's $1, with pages of ${QEMU_PAGESIZE:-4096} bytes"
   # The emulator shows this machine's clock sources, and the virtual counter is not among them.
   JITPROBE_CLOCK=counter QEMU_CPU=$1 \
     run_tests build-aarch64 -L "^($labels|hit_safe|c_api)\$" -E "$unemulated_tests" "${@:2}"

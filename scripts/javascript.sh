@@ -2,9 +2,9 @@
 # shellcheck shell=bash
 
 need_npm_modules() {
-  command -v npm >/dev/null || need_packages npm
+  has npm || use_conda_node
   if [[ js/package-lock.json -nt js/node_modules/.package-lock.json ]]; then
-    echo "dev: installing js/node_modules" >&2
+    say "installing js/node_modules"
     (cd js && npm ci --loglevel=error --no-audit --no-fund --ignore-scripts >&2)
   fi
 }

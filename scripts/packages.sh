@@ -27,6 +27,10 @@ build_packages=(
 node_packages=()
 command -v node >/dev/null || node_packages=(nodejs)
 
+# Debian's npm is hundreds of packages, so that of conda-forge's Node.js is preferred.
+npm_packages=()
+command -v npm >/dev/null || { command -v micromamba >/dev/null && is_x86_64; } || npm_packages=(npm)
+
 # For the optional library jitprobe::orc.
 orc_packages=(
   llvm-19-dev
@@ -36,6 +40,11 @@ orc_packages=(
 wasm_packages=(
   bzip2
   make
+)
+
+# To make the .deb packages.
+deb_packages=(
+  dpkg-dev
 )
 
 # To compile the tests.
@@ -48,10 +57,12 @@ if is_x86_64; then test_build_packages+=(libxbyak-dev); fi
 
 # The programs that tests run.
 test_run_packages=(
+  "${deb_packages[@]}"
   "${node_packages[@]}"
   curl
   chromium
   clang-19
+  git
   libclang-rt-19-dev
   libdevel-nytprof-perl  # has flamegraph.pl
   libjavascriptcoregtk-4.0-bin
@@ -114,4 +125,22 @@ lint_packages=(
   clang-tools-22
   jq
   shellcheck
+)
+
+# Without apt-get, a command that needs one of these packages stops unless its program is there.
+declare -A program_of=(
+  [ccache]=ccache
+  [clang-format-19]=clang-format-19
+  [clang-tidy-22]=clang-tidy-22
+  [clang-tools-22]=clang-scan-deps-22
+  [cmake]=cmake
+  [esbuild]=esbuild
+  [g++]=${CXX:-c++}
+  [git]=git
+  [jq]=jq
+  [ninja-build]=ninja
+  [nodejs]=node
+  [npm]=npm
+  [pkgconf]=pkg-config
+  [shellcheck]=shellcheck
 )

@@ -15,7 +15,6 @@ export_conda_program() {
 
 # What can't be fetched leaves its variable unset, and what needs it is skipped.
 need_real_modules() {
-  command -v npm >/dev/null || need_packages npm
   export_npm_package JITPROBE_SQLITE @sqlite.org/sqlite-wasm 3.55.0-build1
   export_npm_package JITPROBE_ESBUILD esbuild-wasm 0.28.2
   export_npm_package JITPROBE_RESVG @resvg/resvg-wasm 2.6.2

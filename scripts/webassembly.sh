@@ -59,13 +59,16 @@ compile_sqlite3() {
       -DSQLITE_{OMIT_LOAD_EXTENSION,OMIT_WAL,LIKE_DOESNT_MATCH_BLOBS} sqlite3.c
 }
 
-# Where it can't be built, the tests and benchmarks that need it are skipped.
+can_build_webassembly() {
+  is_x86_64 && has micromamba && has_debian_archive
+}
+
 build_webassembly() (
-  if ! command -v micromamba >/dev/null || ! is_x86_64; then
-    echo "dev: skipping the WebAssembly build, since Emscripten needs micromamba and x86-64" >&2
+  if ! can_build_webassembly; then
+    say "skipping the viewer, the npm package's TraceProcessor and their tests." \
+      "They need micromamba, Debian's apt-get and x86-64."
     exit 0
   fi
-  need_packages "${wasm_packages[@]}"
   use_emscripten
   local package
   for package in capstone fmtlib simdjson sqlite3 zlib; do wasm_library "$package" >/dev/null; done

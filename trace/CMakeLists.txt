@@ -126,6 +126,7 @@ if(NOT EMSCRIPTEN)
     PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(jitprobe_trace_processor PRIVATE jitprobe_trace_sql)
   set_target_properties(jitprobe_trace_processor PROPERTIES EXPORT_NAME trace)
+  jitprobe_hide_internals(jitprobe_trace_processor)
 endif()
 
 add_subdirectory(bridge)

@@ -15,6 +15,7 @@ target_include_directories(jitprobe_wasm
 target_link_libraries(jitprobe_wasm
   PRIVATE jitprobe_wasm_format jitprobe_printer ${BINARYEN_LIBRARY})
 set_target_properties(jitprobe_wasm PROPERTIES EXPORT_NAME wasm)
+jitprobe_hide_internals(jitprobe_wasm)
 
 add_subdirectory(instrument)
 add_subdirectory(v8)

@@ -18,7 +18,7 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "jit/orc/instrument.h"
+#include "jit/orc/names.h"
 #include "printer/escape.h"
 
 namespace jitprobe::cli {
@@ -121,7 +121,7 @@ const llvm::Function& main_of(const llvm::Module& module) {
 
 void check_pattern(const llvm::Module& module, const std::string& pattern) {
   for (const llvm::Function& function : module) {
-    if (!function.isDeclarationForLinker() && orc::is_chosen(function, {pattern})) return;
+    if (!function.isDeclarationForLinker() && orc::is_chosen(function.getName(), {pattern})) return;
   }
   throw Exception(
       fmt::format("none of its functions matches '{}'; `llvm-nm -C` lists those of bitcode. One "

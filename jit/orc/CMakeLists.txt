@@ -24,10 +24,14 @@ target_include_directories(jitprobe_llvm SYSTEM INTERFACE ${JITPROBE_LLVM_INCLUD
 target_compile_definitions(jitprobe_llvm INTERFACE NDEBUG)
 target_link_libraries(jitprobe_llvm INTERFACE ${JITPROBE_LLVM_LIBRARY})
 
+# Apart, since `jitprobe orc` matches patterns too.
+jitprobe_part(orc_names SOURCES names.cpp USES jitprobe_llvm)
+
 add_library(jitprobe_orc SHARED
   attach.cpp instrument.cpp linked_object.cpp plan.cpp sites.cpp ${JITPROBE_ARCH}.cpp)
 add_library(jitprobe::orc ALIAS jitprobe_orc)
 target_include_directories(jitprobe_orc PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(jitprobe_orc PRIVATE $<$<CONFIG:Release>:-O1>)
-target_link_libraries(jitprobe_orc PUBLIC jitprobe PRIVATE jitprobe_llvm fmt::fmt)
+target_link_libraries(jitprobe_orc PUBLIC jitprobe PRIVATE jitprobe_orc_names jitprobe_llvm fmt::fmt)
 set_target_properties(jitprobe_orc PROPERTIES EXPORT_NAME orc)
+jitprobe_hide_internals(jitprobe_orc)

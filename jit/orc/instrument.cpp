@@ -2,18 +2,14 @@
 #include "jit/orc/instrument.h"
 
 #include <fmt/format.h>
-#include <fnmatch.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
-#include <cstdlib>
-#include <memory>
-
 #include "jit/orc/architecture.h"
+#include "jit/orc/names.h"
 #include "jit/orc/plan.h"
 #include "jit/orc/sites.h"
 #include "runtime/mark_names.h"
@@ -22,15 +18,6 @@ namespace jitprobe::orc {
 namespace {
 
 constexpr size_t kMostArguments = 256;
-
-/// "ns::f" for the symbol of "ns::f(int)".
-std::string name_without_parameters(const std::string& symbol) {
-  llvm::ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(symbol.c_str()) || !demangler.isFunction()) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> name(
-      demangler.getFunctionName(nullptr, nullptr), &std::free);
-  return name.get();
-}
 
 /// LLJIT adds these to run constructors and destructors.
 bool is_llvm_helper(const llvm::Function& function) {
@@ -200,8 +187,8 @@ class FunctionInstrumenter {
 };
 
 void instrument_function(llvm::Function& function, const Options& options, SiteWriter& writer) {
-  const bool is_slice = is_chosen(function, options.functions);
-  const bool is_counted = is_chosen(function, options.blocks);
+  const bool is_slice = is_chosen(function.getName(), options.functions);
+  const bool is_counted = is_chosen(function.getName(), options.blocks);
   // A function that is not chosen may still catch what a chosen one throws.
   const bool has_landings = !options.functions.empty() && !landings_of(function).empty();
   if (!is_slice && !is_counted && !has_landings) return;
@@ -236,17 +223,6 @@ void verify(const llvm::Module& module) {
 }
 
 }  // namespace
-
-bool is_chosen(const llvm::Function& function, const std::vector<std::string>& patterns) {
-  return llvm::any_of(patterns, [&](const std::string& pattern) {
-    const auto matches = [&](const std::string& name) {
-      return name == pattern || fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
-    };
-    const std::string symbol(original_symbol(function.getName()));
-    return matches(symbol) || matches(display_name(symbol)) ||
-           matches(name_without_parameters(symbol));
-  });
-}
 
 void instrument(llvm::Module& module, const Options& options) {
   verify(module);

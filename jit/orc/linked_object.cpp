@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "jit/orc/architecture.h"
+#include "jit/orc/names.h"
 #include "jit/orc/plan.h"
 
 namespace jitprobe::orc {

@@ -1,7 +1,6 @@
 #include "jit/orc/plan.h"
 
 #include <fmt/format.h>
-#include <llvm/Demangle/Demangle.h>
 
 #include <cstring>
 
@@ -153,19 +152,6 @@ void place_values(Probe& plan, std::span<const Place> places) {
     }
   }
   if (index != places.size()) refuse_plan();
-}
-
-std::string_view original_symbol(std::string_view symbol) {
-  constexpr std::string_view kPromoted = "__orc_lcl.";
-  if (symbol.starts_with(kPromoted)) {
-    symbol.remove_prefix(kPromoted.size());
-    symbol = symbol.substr(0, symbol.rfind('.'));
-  }
-  return symbol;
-}
-
-std::string display_name(std::string_view symbol) {
-  return llvm::demangle(original_symbol(symbol));
 }
 
 }  // namespace jitprobe::orc

@@ -48,10 +48,4 @@ struct Place {
 /// Makes a plan a probe.
 void place_values(Probe& plan, std::span<const Place> places);
 
-/// A lazy JIT renames a local function to __orc_lcl.NAME.NUMBER. This gives NAME.
-std::string_view original_symbol(std::string_view symbol);
-
-/// The name that users know a symbol by.
-std::string display_name(std::string_view symbol);
-
 }  // namespace jitprobe::orc

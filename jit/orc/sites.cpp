@@ -12,6 +12,7 @@
 #include <optional>
 
 #include "jit/orc/architecture.h"
+#include "jit/orc/names.h"
 #include "jit/orc/plan.h"
 
 namespace jitprobe::orc {

@@ -1,64 +1,63 @@
 #!/usr/bin/env bash
-# Usage: install_test.sh CASE BUILD_DIR LIBDIR
-# Installs the build into a new prefix, moves that, and uses it as a user would.
+# Usage: install_test.sh CASE BUILD_DIR
+# Runs a case of cases.sh in an empty folder, in a mount namespace where the checkout and the build
+# are empty too. It leaves the system as it is.
 set -euo pipefail
 
 here=$(dirname "$(realpath "$0")")
-build_dir=$2
-libdir=$3
+checkout=$(realpath "$here/../..")
+case=$1
+build_dir=$(realpath "$2")
+
+skip() {
+  echo "skipped: $1"
+  exit 77
+}
 
 work=$(realpath "$(mktemp -d)")
 trap 'rm -rf "$work"' EXIT
 cd "$work"
-cmake --install "$build_dir" --prefix "$work/installed"
-prefix=$work/moved
-mv installed "$prefix"
 
-# expect_equal EXPECTED ACTUAL
-expect_equal() {
-  diff -u --label expected --label actual <(echo "$1") <(echo "$2")
+# These two test the packing itself, and so run in sight of the checkout.
+test_packing() {
+  rm -rf "$build_dir/packages"
+  command -v dpkg-shlibdeps || skip "there is no dpkg-dev"
+  [[ -e $checkout/build-wasm/bin/engine.wasm ]] || skip "the viewer is not built"
+  [[ -e $build_dir/lib/libjitprobe_orc.so ]] || skip "jitprobe::orc is not built"
+  umask 077
+  "$checkout/scripts/package" "$build_dir"
 }
 
-# The build folder still exists, so a program that wrongly loads from there would run too.
-expect_installed_libraries() {
-  expect_equal "$prefix/$libdir" \
-    "$(ldd "$1" | awk '/libjitprobe/ { print $3 }' | xargs realpath | xargs dirname | sort -u)"
+test_missing_part() {
+  mkdir -p lib/jitprobe packages
+  cp "$build_dir/CMakeCache.txt" .
+  touch lib/jitprobe/{chromium_agent.so,node_agent.node,orc_runner} packages/stale.deb
+  if "$checkout/scripts/package" . 2>message; then exit 1; fi
+  grep "has no share/jitprobe/viewer" message
+  [[ ! -e packages ]]
 }
 
-expect_working_consumer() {
-  expect_installed_libraries "$1"
-  expect_equal $'probe ran\nresult 42, marker 16' "$("$1" 2>&1)"
+# The checkout's files as they are now, committed or not.
+make_repository() {
+  git -C "$checkout" rev-parse || skip "this is no git checkout"
+  git init -q -b main repository
+  git -C "$checkout" ls-files -z --cached --others --exclude-standard --deduplicate |
+    tar -c -C "$checkout" --ignore-failed-read --null -T - | tar -x -C repository
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email= -c commit.gpgSign=false commit -qm Copy
 }
 
-test_find_package() {
-  cmake -S "$here/consumer" -B consumer -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
-  cmake --build consumer
-  expect_working_consumer consumer/consumer
-}
+if declare -F "test_$case" >/dev/null; then
+  "test_$case"
+  exit
+fi
 
-test_pkg_config() {
-  export PKG_CONFIG_PATH=$prefix/$libdir/pkgconfig
-  local answer flags
-  answer=$(pkg-config --cflags --libs jitprobe jitprobe-wasm)
-  read -ra flags <<<"$answer"
-  "$CXX" -std=c++20 -DASMJIT_STATIC "$here/consumer/main.cpp" "${flags[@]}" -lasmjit \
-    -Wl,-rpath,"$(pkg-config --variable=libdir jitprobe)" -o consumer
-  expect_working_consumer ./consumer
-}
-
-# The installed command finds its libraries and its agent for Node.js.
-test_node_marks() {
-  command -v node || exit 77
-  PATH=$prefix/bin:$PATH
-  expect_installed_libraries "$prefix/bin/jitprobe"
-  expect_installed_libraries "$prefix/lib/jitprobe/node_agent.node"
-  jitprobe wasm markers START_BENCHMARK=1 STOP_BENCHMARK=2 START_ROI=3 STOP_ROI=4 -o markers.wasm
-  jitprobe record -o trace.jpt -- node -e '
-    const bytes = fs.readFileSync("markers.wasm");
-    const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes));
-    for (const i of [0, 2, 3, 1]) exports["f" + i]();'
-  expect_equal "START_BENCHMARK START_ROI STOP_ROI STOP_BENCHMARK" \
-    "$(jitprobe print trace.jpt | grep -oE '(START|STOP)_[A-Z]+' | xargs)"
-}
-
-"test_$1"
+unshare --map-root-user --mount mount -t tmpfs tmpfs "$checkout" ||
+  skip "there are no mount namespaces here"
+if [[ $case == fetch_content ]]; then
+  make_repository
+else
+  cp -r "$build_dir/packages" . || skip "there are no packages"
+fi
+cp -r "$here"/{cases.sh,projects} .
+unshare --map-root-user --mount bash cases.sh "$case" "$checkout" "$build_dir"

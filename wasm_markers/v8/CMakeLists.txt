@@ -25,6 +25,7 @@ jitprobe_part(capture SOURCES capture.cpp detour.cpp engine.cpp mark_sites.cpp
 
 add_library(jitprobe_node_agent MODULE native_markers.cpp node_addon.cpp node_engine.cpp symbols.cpp)
 target_link_libraries(jitprobe_node_agent PRIVATE jitprobe_capture)
+jitprobe_hide_internals(jitprobe_node_agent)
 # V8 jumps into the agent for as long as the process lives.
 target_link_options(jitprobe_node_agent PRIVATE LINKER:-z,nodelete)
 file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/${agent_folder} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -1,6 +1,7 @@
 # The agent for Chromium, and the stand-in that loads it.
 add_library(jitprobe_chromium_agent MODULE chromium_agent.cpp chromium_engine.cpp chromium_image.cpp)
 target_link_libraries(jitprobe_chromium_agent PRIVATE jitprobe_capture)
+jitprobe_hide_internals(jitprobe_chromium_agent)
 set_target_properties(jitprobe_chromium_agent PROPERTIES
   PREFIX "" OUTPUT_NAME chromium_agent
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder}

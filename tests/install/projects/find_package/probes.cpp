@@ -1,6 +1,4 @@
-// Uses each installed library, through the installed headers alone.
 #include <jitprobe/asmjit.h>
-#include <jitprobe/wasm_markers.h>
 
 #include <cstdio>
 
@@ -17,5 +15,5 @@ int main() {
   auto increment = masm.finalize<int (*)(int)>(runtime, "increment");
 
   int result = increment(41);
-  std::fprintf(stderr, "result %d, marker %u\n", result, jitprobe::parse_marker("A=0x10").id);
+  std::fprintf(stderr, "result %d\n", result);
 }

@@ -1,0 +1,3 @@
+#include "jit.h"
+
+int main(void) { return run_jit(); }
