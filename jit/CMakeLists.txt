@@ -9,7 +9,9 @@ file(GLOB backend_sources CONFIGURE_DEPENDS ${JITPROBE_ARCH}/*.cpp ${JITPROBE_AR
 add_library(jitprobe SHARED
   assembling.cpp c_api.cpp code_access.cpp fault_guard.cpp forks.cpp hit.cpp imports.cpp live_site.cpp
   registers.cpp registry.cpp sanitizer_stack.cpp signal_calls.cpp stderr_shim.cpp stub_memory.cpp
-  switch_rules.cpp ${backend_sources})
+  switch_rules.cpp ${backend_sources}
+  announce/announcer.cpp announce/dwarf.cpp announce/executable.cpp announce/gdb.cpp
+  announce/jitdump.cpp announce/perf_file.cpp announce/perf_map.cpp announce/symbol_file.cpp)
 add_library(jitprobe::jitprobe ALIAS jitprobe)
 target_include_directories(jitprobe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(jitprobe PRIVATE

@@ -5,6 +5,8 @@
 
 #include <utility>
 
+#include "runtime/lanes.h"
+
 namespace jitprobe {
 namespace {
 
@@ -27,6 +29,12 @@ std::vector<uint8_t> assemble(const std::function<void(asmjit::CodeHolder&)>& em
   const asmjit::CodeBuffer& buffer = code.textSection()->buffer();
   return {buffer.begin(), buffer.end()};
 }
+
+CounterPlace::CounterPlace(uint32_t counter)
+    : chunk(counter / format::kCountersPerChunk),
+      pointer_in_lane(offsetof(Lane, counters) + (chunk * sizeof(void*))),
+      offset_in_chunk(sizeof(format::ChunkHeader) +
+                      (counter % format::kCountersPerChunk * sizeof(uint64_t))) {}
 
 void DeferredCode::emit_deferred() {
   while (!cold_.empty()) {

@@ -25,4 +25,18 @@ class DeferredCode {
 
 uint64_t address_of(auto* target) { return reinterpret_cast<uintptr_t>(target); }
 
+/// From the thread pointer. It is the same in every thread.
+uint64_t offset_in_thread(const auto& variable) {
+  return address_of(&variable) - address_of(__builtin_thread_pointer());
+}
+
+/// Where a stub finds a count probe's counter.
+struct CounterPlace {
+  explicit CounterPlace(uint32_t counter);
+
+  uint32_t chunk;
+  size_t pointer_in_lane;
+  size_t offset_in_chunk;
+};
+
 }  // namespace jitprobe

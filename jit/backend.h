@@ -33,6 +33,7 @@ struct Patch {
 using RegistersByName = std::map<std::string, Register, std::less<>>;
 
 std::string_view architecture_name();
+uint16_t elf_machine();
 RegisterModel make_register_model();
 /// Also those that this CPU lacks, so that they are refused for that reason.
 RegistersByName name_registers();

@@ -1,4 +1,5 @@
 // The functions of <jitprobe/jitprobe.h>, on top of the C++ ones.
+#include <jitprobe/announce.h>
 #include <jitprobe/jitprobe.h>
 #include <jitprobe/probe.h>
 #include <jitprobe/session.h>
@@ -21,6 +22,7 @@ namespace {
 
 static_assert(JITPROBE_CALLBACK == static_cast<int>(ProbeKind::callback) &&
               JITPROBE_F64 == static_cast<int>(ValueType::f64) &&
+              JITPROBE_GDB == static_cast<int>(Tool::gdb) &&
               JITPROBE_ABOVE_EQUAL == static_cast<int>(Comparison::above_equal));
 
 /// Of a fixed size, so that reporting an error can't fail.
@@ -270,6 +272,10 @@ jitprobe_status jitprobe_register_code(const void* code, size_t size, const char
 
 jitprobe_status jitprobe_release_code(const void* code) {
   return guarded([&] { release_code(code); });
+}
+
+jitprobe_status jitprobe_announce_code_to(jitprobe_tool tool) {
+  return guarded([&] { announce_code_to(to_enum(tool, Tool::gdb, "tool")); });
 }
 
 jitprobe_status jitprobe_enable_probes(const char* pattern, size_t* matched) {

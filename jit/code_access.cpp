@@ -33,21 +33,17 @@ bool write_through_view(uintptr_t address, std::span<const uint8_t> bytes) {
 // This file ignores page protection and protection keys, as it does for a debugger.
 CodeAccess::CodeAccess() : memory_(open("/proc/thread-self/mem", O_RDWR | O_CLOEXEC)) {}
 
-CodeAccess::~CodeAccess() {
-  if (memory_ >= 0) close(memory_);
-}
-
 bool CodeAccess::holds(uintptr_t address, std::span<const uint8_t> bytes) const {
   std::vector<uint8_t> present(bytes.size());
-  return pread(memory_, present.data(), present.size(), static_cast<off_t>(address)) ==
+  return pread(memory_.get(), present.data(), present.size(), static_cast<off_t>(address)) ==
              std::ssize(present) &&
          std::ranges::equal(present, bytes);
 }
 
 bool CodeAccess::write(uintptr_t address, std::span<const uint8_t> bytes) const {
   if (!is_usable()) return false;
-  const bool written = pwrite(memory_, bytes.data(), bytes.size(), static_cast<off_t>(address)) ==
-                           std::ssize(bytes) ||
+  const bool written = pwrite(memory_.get(), bytes.data(), bytes.size(),
+                              static_cast<off_t>(address)) == std::ssize(bytes) ||
                        write_through_view(address, bytes);
   if (!written) return false;
   // Cache maintenance faults where a load would. A page that the kernel has accessed for us gets it
@@ -72,12 +68,10 @@ void store_code(void* to, std::span<const uint8_t> bytes) {
 bool is_shared_memory(uintptr_t address) {
   constexpr uint64_t kPresent = uint64_t{1} << 63;
   constexpr uint64_t kFileOrShared = uint64_t{1} << 61;
-  const int pagemap = open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
-  if (pagemap < 0) return true;
+  const Descriptor pagemap(open("/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC));
   uint64_t entry = 0;
-  const bool known = pread(pagemap, &entry, sizeof entry,
+  const bool known = pread(pagemap.get(), &entry, sizeof entry,
                            static_cast<off_t>(address / page_size() * sizeof entry)) > 0;
-  close(pagemap);
   return !known || (entry & (kPresent | kFileOrShared)) != kPresent;
 }
 

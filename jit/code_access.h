@@ -5,17 +5,16 @@
 #include <cstdint>
 #include <span>
 
+#include "jit/descriptor.h"
+
 namespace jitprobe {
 
 class CodeAccess {
  public:
   CodeAccess();
-  ~CodeAccess();
-  CodeAccess(const CodeAccess&) = delete;
-  CodeAccess& operator=(const CodeAccess&) = delete;
 
   /// False without /proc, or once the process may not be dumped.
-  bool is_usable() const { return memory_ >= 0; }
+  bool is_usable() const { return memory_.is_open(); }
 
   bool holds(uintptr_t address, std::span<const uint8_t> bytes) const;
 
@@ -23,7 +22,7 @@ class CodeAccess {
   bool write(uintptr_t address, std::span<const uint8_t> bytes) const;
 
  private:
-  int memory_;
+  Descriptor memory_;
 };
 
 /// Copies to writable memory. An aligned 4-byte instruction takes one store, so no thread runs

@@ -47,7 +47,7 @@ Placement::Placement(LiveSite& site, uintptr_t address, const CodeAccess& code)
 }
 
 bool Placement::is_intact(const CodeAccess& code) const {
-  if (!direct_stub_) return code.holds(address_, backend::portable_site(site_->stub()));
+  if (!direct_stub_) return code.holds(address_, backend::portable_site(site_->stub().address()));
   return code.holds(address_, backend::direct_site(address_, direct_stub_->address(), !is_nop_)) ||
          code.holds(address_, backend::direct_site(address_, direct_stub_->address(), is_nop_));
 }

@@ -16,7 +16,7 @@ class LiveSite {
   LiveSite(std::unique_ptr<Site> site, bool on);
 
   const Site& site() const { return *site_; }
-  uintptr_t stub() const { return stub_.address(); }
+  const StubMemory& stub() const { return stub_; }
   bool is_on() const { return on_; }
 
   /// Switches the portable stub. Its placements are switched one by one.
@@ -41,6 +41,7 @@ class Placement {
   Placement(LiveSite& site, uintptr_t address, const CodeAccess& code);
 
   LiveSite& site() const { return *site_; }
+  const std::optional<StubMemory>& direct_stub() const { return direct_stub_; }
 
   /// False once the program has freed or overwritten the code.
   bool is_intact(const CodeAccess& code) const;

@@ -1,4 +1,6 @@
-// All sites and registered code of the process: the functions of <jitprobe/probe.h>.
+// All sites and registered code of the process: the functions of <jitprobe/probe.h> and
+// <jitprobe/announce.h>.
+#include <jitprobe/announce.h>
 #include <jitprobe/probe.h>
 
 #include <fmt/format.h>
@@ -9,6 +11,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "jit/announce/announcer.h"
 #include "jit/backend.h"
 #include "jit/fault_guard.h"
 #include "jit/forks.h"
@@ -27,9 +30,16 @@ constexpr uint32_t kMaxCounters = kMaxCounterChunks * format::kCountersPerChunk;
 /// Sites that have ended. The caller destroys them once it has unlocked the registry.
 using EndedSites = std::vector<std::unique_ptr<Site>>;
 
+CodeDefinition describe_stub(const StubMemory& stub, const Site& site) {
+  return {.name = fmt::format("probe:{}", site.switch_name()),
+          .address = stub.address(),
+          .bytes = {reinterpret_cast<const char*>(stub.address()), stub.size()}};
+}
+
 class Registry {
  public:
   std::mutex mutex;
+  announce::Announcer announcer{[this](const auto& visit) { for_all_code(visit); }};
 
   backend::Bytes add_site(std::unique_ptr<Site> site) {
     SiteDefinition& definition = site->definition;
@@ -43,8 +53,9 @@ class Registry {
     const bool on = rules_.is_on(*site);
     LiveSite live(std::move(site), on);
     recorder::define(definition.id, encode(definition));
-    const uintptr_t stub = live.stub();
-    sites_.emplace(stub, std::move(live));
+    const uintptr_t stub = live.stub().address();
+    const LiveSite& added = sites_.emplace(stub, std::move(live)).first->second;
+    announce_stub(added.stub(), added.site());
     return backend::portable_site(stub);
   }
 
@@ -70,6 +81,7 @@ class Registry {
     }
     recorder::define(code.id, encode(code));
     code_.emplace(start, Code{.id = code.id, .end = end});
+    if (announcer.is_on()) announcer.add(std::move(code));
   }
 
   void release_code(uintptr_t start, EndedSites& ended) {
@@ -107,7 +119,24 @@ class Registry {
   };
   using CodeMap = std::map<uintptr_t, Code>;
 
+  void for_all_code(const announce::Announcer::Visit& visit) const {
+    for (const auto& [stub, live] : sites_) visit(describe_stub(live.stub(), live.site()));
+    for (const auto& [address, placement] : placements_) {
+      if (const auto& stub = placement.direct_stub()) {
+        visit(describe_stub(*stub, placement.site().site()));
+      }
+    }
+    for (const auto& [start, code] : code_) {
+      visit(std::get<CodeDefinition>(decode_definition(recorder::definition(code.id))));
+    }
+  }
+
+  void announce_stub(const StubMemory& stub, const Site& site) {
+    if (announcer.is_on()) announcer.add(describe_stub(stub, site));
+  }
+
   CodeMap::iterator forget(CodeMap::iterator code) {
+    announcer.remove(code->first);
     recorder::write_once(encode(CodeRelease{.code = code->second.id, .ticks = recorder::now()}));
     recorder::forget(code->second.id);
     return code_.erase(code);
@@ -151,7 +180,9 @@ class Registry {
     });
     for (const auto& [address, site] : found) {
       remove_placements(address, address + 1, ended, [](const Placement&) { return true; });
-      placements_.try_emplace(address, *site, address, access);
+      const Placement& placed =
+          placements_.try_emplace(address, *site, address, access).first->second;
+      if (const auto& stub = placed.direct_stub()) announce_stub(*stub, site->site());
     }
   }
 
@@ -162,11 +193,13 @@ class Registry {
         continue;
       }
       LiveSite& live = it->second.site();
+      if (const auto& stub = it->second.direct_stub()) announcer.remove(stub->address());
       it = placements_.erase(it);
       if (--live.placements > 0) continue;
       recorder::forget(live.site().definition.id);
       ended.push_back(live.take_site());
-      sites_.erase(live.stub());
+      announcer.remove(live.stub().address());
+      sites_.erase(live.stub().address());
     }
   }
 
@@ -183,6 +216,7 @@ Registry& registry() {
   static Registry* const instance = [] {
     recorder::clock();  // Its lock is taken second, so its fork handlers must be installed first.
     auto* made = new Registry;
+    made->announcer.start_from_environment();
     const auto after_fork = [] {
       note_fork();
       registry().mutex.unlock();
@@ -225,6 +259,11 @@ void release_code(const void* code) {
   EndedSites ended;
   const std::scoped_lock lock(registry().mutex);
   registry().release_code(reinterpret_cast<uintptr_t>(code), ended);
+}
+
+void announce_code_to(Tool tool) {
+  const std::scoped_lock lock(registry().mutex);
+  registry().announcer.start(tool);
 }
 
 size_t enable_probes(std::string_view pattern) { return switch_sites(pattern, true); }

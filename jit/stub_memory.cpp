@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "jit/code_access.h"
+#include "jit/descriptor.h"
 #include "jit/forks.h"
 
 namespace jitprobe {
@@ -55,15 +56,13 @@ void* map_twice_by_mremap(void* executable) {
 }
 
 void* map_twice_by_file(void* executable) {
-  const int fd = memfd_create("jitprobe", MFD_CLOEXEC);
-  if (fd < 0) return MAP_FAILED;
-  void* view = MAP_FAILED;
-  if (ftruncate(fd, kBlockSize) == 0 && mmap(executable, kBlockSize, PROT_READ | PROT_EXEC,
-                                             MAP_SHARED | MAP_FIXED, fd, 0) != MAP_FAILED) {
-    view = mmap(nullptr, kBlockSize, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  const Descriptor file(memfd_create("jitprobe", MFD_CLOEXEC));
+  if (!file.is_open() || ftruncate(file.get(), kBlockSize) != 0 ||
+      mmap(executable, kBlockSize, PROT_READ | PROT_EXEC, MAP_SHARED | MAP_FIXED, file.get(), 0) ==
+          MAP_FAILED) {
+    return MAP_FAILED;
   }
-  close(fd);
-  return view;
+  return mmap(nullptr, kBlockSize, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
 }
 
 /// A second mapping of the same pages. mremap needs no room under RLIMIT_FSIZE, but Valgrind and
@@ -138,7 +137,7 @@ void make_private(StubBlock& block) {
 }  // namespace
 
 StubMemory::StubMemory(StubBlock& block, size_t size)
-    : block_(&block), address_(block.start + block.used) {
+    : block_(&block), address_(block.start + block.used), size_(size) {
   block.used += (size + kStubAlignment - 1) / kStubAlignment * kStubAlignment;
   ++block.stubs;
 }
@@ -156,11 +155,12 @@ std::optional<StubMemory> StubMemory::near(size_t size, uintptr_t target, uintpt
 }
 
 StubMemory::StubMemory(StubMemory&& other) noexcept
-    : block_(std::exchange(other.block_, nullptr)), address_(other.address_) {}
+    : block_(std::exchange(other.block_, nullptr)), address_(other.address_), size_(other.size_) {}
 
 StubMemory& StubMemory::operator=(StubMemory&& other) noexcept {
   std::swap(block_, other.block_);
   std::swap(address_, other.address_);
+  std::swap(size_, other.size_);
   return *this;
 }
 

@@ -24,6 +24,7 @@ class StubMemory {
   ~StubMemory();
 
   uintptr_t address() const { return address_; }
+  size_t size() const { return size_; }
   void write(uintptr_t address, std::span<const uint8_t> bytes);
 
  private:
@@ -31,6 +32,7 @@ class StubMemory {
 
   StubBlock* block_;
   uintptr_t address_;
+  size_t size_;
 };
 
 /// Needs no lock, and is safe in a signal handler.

@@ -48,13 +48,17 @@ int append_zeros(int fd, uint64_t size) {
 
 }  // namespace
 
+int check_room(int fd, uint64_t from, uint64_t to) noexcept {
+  if (exceeds_size_limit(to)) return EFBIG;
+  return would_fill_disk(fd, to - from) ? ENOSPC : 0;
+}
+
 int grow_file(int fd, uint64_t size) noexcept {
   const long now = size_of_file(fd);
   if (now < 0) return static_cast<int>(-now);
   // Starting a little early covers an extension that another process has not finished.
   const uint64_t start = std::min<uint64_t>(now, size - 1);
-  if (exceeds_size_limit(size)) return EFBIG;
-  if (would_fill_disk(fd, size - start)) return ENOSPC;
+  if (const int error = check_room(fd, start, size)) return error;
   long result = 0;
   do {
     result = system_call(SYS_fallocate, fd, 0, start, size - start);

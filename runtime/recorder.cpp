@@ -177,6 +177,11 @@ void forget(uint32_t id) {
   instance().definitions.erase(id);
 }
 
+std::string definition(uint32_t id) {
+  const std::scoped_lock lock(instance().mutex);
+  return instance().definitions.at(id);
+}
+
 void write_once(std::string_view definition) {
   for_each_recording([&](Recording& recording) { write_definition(recording, definition); });
 }

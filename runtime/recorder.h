@@ -20,6 +20,8 @@ uint32_t reserve_id();
 /// Writes a definition to the present trace and to each later one, until it is forgotten.
 void define(uint32_t id, std::string definition);
 void forget(uint32_t id);
+/// One that is not forgotten.
+std::string definition(uint32_t id);
 
 /// Writes a definition to the present trace only.
 void write_once(std::string_view definition);

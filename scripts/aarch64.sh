@@ -2,7 +2,7 @@
 # shellcheck shell=bash disable=SC2154  # ./dev and its other scripts set the variables
 
 # The test programs that run under emulation, by their labels.
-cross_tests=(buffer cross emitters examples guard jit manual probes recorded runtime switching)
+cross_tests=(announce buffer cross emitters examples guard jit manual probes recorded runtime switching)
 # Those that run again with larger pages. Between them, they make each kind of mapping.
 page_tests='PageSize|RecordOnly|FollowsExec|ThreeGenerations|ManyThreadsAndProcesses|KeepsExactly|FollowOneAnother'
 page_tests+='|EachSideOfAFork|CannotBeRead|HandlersChain|TinyStack'

@@ -62,10 +62,12 @@ test_run_packages=(
   curl
   chromium
   clang-19
+  gdb
   git
   libclang-rt-19-dev
   libdevel-nytprof-perl  # has flamegraph.pl
   libjavascriptcoregtk-4.0-bin
+  linux-perf
   llvm-19
   wabt
 )

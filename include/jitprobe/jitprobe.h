@@ -141,6 +141,11 @@ JITPROBE_API jitprobe_status jitprobe_register_code(const void* code, size_t siz
 /* Frees the sites of registered code, which must not run again. */
 JITPROBE_API jitprobe_status jitprobe_release_code(const void* code);
 
+/* Tells perf or gdb of all registered code and probes, those that exist and those to come. */
+typedef uint32_t jitprobe_tool;
+enum { JITPROBE_PERF_MAP, JITPROBE_JITDUMP, JITPROBE_GDB };
+JITPROBE_API jitprobe_status jitprobe_announce_code_to(jitprobe_tool tool);
+
 /* Switch sites by a shell pattern, also later ones. `matched`, if not null, gets how many exist. */
 JITPROBE_API jitprobe_status jitprobe_enable_probes(const char* pattern, size_t* matched);
 JITPROBE_API jitprobe_status jitprobe_disable_probes(const char* pattern, size_t* matched);

@@ -1,4 +1,5 @@
 // The registers of AArch64: their names, and which of them a probe can capture.
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -76,5 +77,6 @@ RegistersByName name_registers() {
 }
 
 std::string_view architecture_name() { return "AArch64"; }
+uint16_t elf_machine() { return EM_AARCH64; }
 
 }  // namespace jitprobe::backend

@@ -113,11 +113,9 @@ class Stub {
     return ptr(base, static_cast<int32_t>(near));
   }
 
-  /// It is at the same distance from the thread pointer in every thread.
   void load_thread_local(const Gp& target, const auto& variable) {
-    const uint64_t offset = address_of(&variable) - address_of(__builtin_thread_pointer());
     a_.mrs(target, Predicate::SysReg::kTPIDR_EL0);
-    a_.load(target, far_slot(target, offset, sizeof variable), sizeof variable);
+    a_.load(target, far_slot(target, offset_in_thread(variable), sizeof variable), sizeof variable);
   }
 
   /// Where a fault would end the program, C++ captures the items instead, with more care.
@@ -207,15 +205,14 @@ class Stub {
   }
 
   void count() {
-    const uint32_t chunk = site_.definition.counter / format::kCountersPerChunk;
-    const uint32_t slot = site_.definition.counter % format::kCountersPerChunk;
-    load_from_lane(offsetof(Lane, counters) + (8 * size_t{chunk}));
-    const Mem counter = far_slot(kChunk, sizeof(format::ChunkHeader) + (8 * size_t{slot}), 8);
+    const CounterPlace place(site_.definition.counter);
+    load_from_lane(place.pointer_in_lane);
+    const Mem counter = far_slot(kChunk, place.offset_in_chunk, 8);
     a_.ldr(kValue, counter);
     a_.add(kValue, kValue, 1);
     a_.str(kValue, counter);
     a_.mov(kValue.w(), 1);
-    defer_slow_path(address_of(&lane_for_counter), chunk);
+    defer_slow_path(address_of(&lane_for_counter), place.chunk);
   }
 
   void record() {

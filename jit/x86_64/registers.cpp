@@ -1,4 +1,5 @@
 // The registers of x86-64: their names, and which of them a probe can capture.
+#include <elf.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -103,5 +104,6 @@ RegistersByName name_registers() {
 }
 
 std::string_view architecture_name() { return "x86-64"; }
+uint16_t elf_machine() { return EM_X86_64; }
 
 }  // namespace jitprobe::backend

@@ -27,9 +27,8 @@ constexpr Gp kLane = rsi;
 
 Mem lane_idle() { return dword_ptr(kLane, offsetof(Lane, idle)); }
 
-/// The same distance from the thread pointer in every thread.
 Mem thread_local_slot(const auto& variable) {
-  Mem slot = ptr_abs(address_of(&variable) - address_of(__builtin_thread_pointer()));
+  Mem slot = ptr_abs(offset_in_thread(variable));
   slot.setSegment(fs);
   return slot;
 }
@@ -249,11 +248,10 @@ class Stub {
   }
 
   void count() {
-    const uint32_t chunk = site_.definition.counter / format::kCountersPerChunk;
-    const uint32_t slot = site_.definition.counter % format::kCountersPerChunk;
-    load_from_lane(offsetof(Lane, counters) + (8 * size_t{chunk}));
-    add(ptr(rcx, static_cast<int32_t>(sizeof(format::ChunkHeader) + (8 * size_t{slot}))), 1);
-    defer_slow_path(address_of(&lane_for_counter), chunk);
+    const CounterPlace place(site_.definition.counter);
+    load_from_lane(place.pointer_in_lane);
+    add(ptr(rcx, static_cast<int32_t>(place.offset_in_chunk)), 1);
+    defer_slow_path(address_of(&lane_for_counter), place.chunk);
   }
 
   void record() {

@@ -18,8 +18,8 @@ anchors() {
 
 [[ $(<"$1") ]] || fail "no sample was extracted"
 while read -r sample; do
-  grep -rqF "\"$sample\"" "$here" || grep -q "^$sample " "$here/not_run.txt" ||
-    fail "no test in tests/manual runs $sample"
+  grep -rqF "\"$sample\"" "$here/.." || grep -q "^$sample " "$here/not_run.txt" ||
+    fail "no test runs $sample"
 done <"$1"
 
 while read -r sample _; do
