@@ -11,6 +11,9 @@
 namespace jitprobe {
 namespace {
 
+/// As many as a probe may have.
+constexpr size_t kMaxFields = 1000;
+
 // The protobuf field numbers. A definition has one field, which holds a message of that kind.
 using Tag = protozero::pbf_tag_type;
 enum class Kind : Tag { site = 1, code, release, loss };
@@ -180,8 +183,13 @@ bool has_suitable_size(const Field& field) {
 
 SiteDefinition checked(SiteDefinition site) {
   require(site.kind <= ProbeKind::callback && site.mark_source <= MarkSource::wasm &&
-          site.value_bytes <= format::kMaxValueBytes && site.every > 0);
+          site.value_bytes <= format::kMaxValueBytes && site.every > 0 &&
+          site.fields.size() <= kMaxFields);
+  // Or a few bytes of each hit could be shown any number of times.
+  uint64_t stored = 0;
   for (const Field& field : site.fields) {
+    stored += field.stored_size();
+    require(stored <= site.value_bytes);
     require(field.type <= ValueType::f64 && field.size <= site.value_bytes &&
             has_suitable_size(field) &&
             uint64_t{field.offset} + field.stored_size() <= site.value_bytes);

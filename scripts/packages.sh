@@ -117,6 +117,12 @@ bench_run_packages=(
   wabt
 )
 
+fuzz_packages=(
+  clang-19
+  libclang-rt-19-dev
+  llvm-19  # names the functions in a report
+)
+
 format_packages=(
   clang-format-19
   git

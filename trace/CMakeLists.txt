@@ -51,6 +51,7 @@ jitprobe_part(trace
     import/systrace/compressed.cpp
     import/systrace/html.cpp
     import/systrace/parser.cpp
+    import/text_budget.cpp
     import/timeline.cpp
     import/wrappers/gzip.cpp
     import/wrappers/inflater.cpp

@@ -59,8 +59,7 @@ Section read_section(Reader& reader) {
   const size_t offset = reader.offset();
   const auto id = static_cast<SectionId>(reader.byte());
   if (id > SectionId::tags) {
-    throw Exception(fmt::format("the section at offset {:#x} has the unknown id {}", offset,
-                                static_cast<int>(id)));
+    refuse("section", offset, fmt::format("has the unknown id {}", static_cast<int>(id)));
   }
   Reader ahead = reader;
   if (const size_t size = ahead.leb128(); size > ahead.rest().size()) {
@@ -74,6 +73,10 @@ Section read_section(Reader& reader) {
 }
 
 }  // namespace
+
+void refuse(std::string_view what, size_t offset, std::string_view problem) {
+  throw Exception(fmt::format("the {} at offset {:#x} {}", what, offset, problem));
+}
 
 void Reader::fail_at_end() const {
   throw Exception(fmt::format("the module is cut off or malformed at offset {:#x}", offset_));
@@ -96,23 +99,22 @@ uint32_t Reader::long_leb128() {
     if ((digit & kMoreFollows) == 0 && value <= UINT32_MAX) return static_cast<uint32_t>(value);
     if ((digit & kMoreFollows) == 0) break;
   }
-  throw Exception(fmt::format("the number at offset {:#x} has more than 32 bits", start));
+  refuse("number", start, "has more than 32 bits");
 }
 
 void Reader::skip_leb128() {
   for (int i = 0; i < kLongestNumber; ++i) {
     if (byte() < kMoreFollows) return;
   }
-  throw Exception(
-      fmt::format("the number at offset {:#x} has more than 64 bits", offset_ - kLongestNumber));
+  refuse("number", offset_ - kLongestNumber, "has more than 64 bits");
 }
 
 uint32_t Reader::count() {
   const size_t start = offset_;
   const uint32_t count = leb128();
   if (count > rest_.size()) {
-    throw Exception(fmt::format("the list at offset {:#x} claims {} entries, but {} bytes follow",
-                                start, count, rest_.size()));
+    refuse("list", start,
+           fmt::format("claims {} entries, but {} bytes follow", count, rest_.size()));
   }
   return count;
 }
@@ -148,8 +150,8 @@ std::vector<Section> read_sections(Bytes module) {
   std::vector<Section> sections;
   while (!reader.at_end()) {
     if (sections.size() == kMaxSections) {
-      throw Exception(fmt::format("the section at offset {:#x} is past the limit of {} sections",
-                                  reader.offset(), kMaxSections));
+      refuse("section", reader.offset(),
+             fmt::format("is past the limit of {} sections", kMaxSections));
     }
     sections.push_back(read_section(reader));
   }

@@ -14,6 +14,9 @@ using Bytes = std::span<const uint8_t>;
 /// Set in each byte of a LEB128 number but the last.
 inline constexpr uint8_t kMoreFollows = 0x80;
 
+/// Throws "the WHAT at offset OFFSET PROBLEM".
+[[noreturn]] void refuse(std::string_view what, size_t offset, std::string_view problem);
+
 /// Reads a part of a module from front to back. Throws, with the offset, if it is malformed.
 class Reader {
  public:

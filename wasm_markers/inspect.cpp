@@ -159,6 +159,7 @@ void name_marks(const Module& module, std::span<const Marker> listed,
   std::unordered_map<uint64_t, std::string_view> marker_names;
   for (const Export& exported : module.exports) {
     if (exported.kind == ExternalKind::function && !is_positional_name(exported.name) &&
+        exported.name.size() <= kMaxMarkerNameBytes &&
         is_marker_body(module.functions[exported.index].body)) {
       marker_names.emplace(exported.index, exported.name);
     }

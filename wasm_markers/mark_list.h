@@ -7,6 +7,7 @@
 // name. js/src/connect.ts fills it.
 #pragma once
 
+#include <fmt/core.h>
 #include <jitprobe/wasm_markers.h>
 
 #include <span>
@@ -20,6 +21,8 @@ namespace jitprobe::wasm {
 inline constexpr std::string_view kMarkListSection = "jitprobe.marks";
 /// An exported global: how many marks were hit before the table was filled.
 inline constexpr std::string_view kMissedMarksExport = "jitprobe.missed";
+
+inline constexpr size_t kMaxMarkerNameBytes = 1'000;
 
 inline std::vector<uint8_t> encode_mark_list(std::span<const Marker> markers) {
   std::vector<uint8_t> content;
@@ -35,7 +38,12 @@ inline std::vector<uint8_t> encode_mark_list(std::span<const Marker> markers) {
 inline std::vector<Marker> decode_mark_list(Reader content) {
   std::vector<Marker> markers;
   for (uint32_t count = content.leb128(); count > 0; --count) {
+    const size_t offset = content.offset();
     markers.push_back({content.leb128(), std::string(content.name())});
+    if (markers.back().name.size() > kMaxMarkerNameBytes) {
+      refuse("mark", offset,
+             fmt::format("has a name past the limit of {} bytes", kMaxMarkerNameBytes));
+    }
   }
   return markers;
 }

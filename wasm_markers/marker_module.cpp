@@ -10,6 +10,7 @@
 #include <unordered_set>
 
 #include "printer/escape.h"
+#include "wasm_markers/mark_list.h"
 #include "wasm_markers/module_marks.h"
 #include "wasm_markers/trace_inst.h"
 
@@ -18,15 +19,14 @@ namespace {
 
 /// The limit that the WebAssembly JavaScript interface sets, and V8 enforces.
 constexpr size_t kMaxExports = 100'000;
-constexpr size_t kMaxNameBytes = 1'000;
 /// A body starts with its count of locals, which is one byte here.
 constexpr uint32_t kFirstInstruction = 1;
 
 void check_name(const Marker& marker) {
   const std::string& name = marker.name;
-  if (name.size() > kMaxNameBytes) {
+  if (name.size() > wasm::kMaxMarkerNameBytes) {
     throw Exception(fmt::format("the name of marker {:#x} has {} bytes; the limit is {}", marker.id,
-                                name.size(), kMaxNameBytes));
+                                name.size(), wasm::kMaxMarkerNameBytes));
   }
   if (const std::string printable = escaped(name); printable != name) {
     throw Exception(fmt::format("the marker name '{}' is not printable UTF-8", printable));

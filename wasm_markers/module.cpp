@@ -22,17 +22,16 @@ constexpr uint8_t kHasMaximum = 1;
 constexpr uint8_t kKnownLimitFlags = 7;  // a maximum, shared, 64 bits
 constexpr uint8_t kFunctionNames = 1;
 
-[[noreturn]] void refuse(std::string_view what, size_t offset, std::string_view problem) {
-  throw Exception(fmt::format("the {} at offset {:#x} {}", what, offset, problem));
-}
-
-/// The length of a list that adds to `earlier` entries.
-uint32_t read_count(Reader& reader, size_t earlier = 0) {
-  const size_t offset = reader.offset();
-  const uint32_t count = reader.count();
-  if (earlier + count > kMaxEntries) {
+void check_entries(size_t count, size_t offset) {
+  if (count > kMaxEntries) {
     refuse("list", offset, fmt::format("goes past the limit of {} entries", kMaxEntries));
   }
+}
+
+uint32_t read_count(Reader& reader) {
+  const size_t offset = reader.offset();
+  const uint32_t count = reader.count();
+  check_entries(count, offset);
   return count;
 }
 
@@ -73,11 +72,13 @@ Type read_type(Reader& reader) {
 }
 
 void read_type_group(Reader& reader, Module& module) {
+  const size_t offset = reader.offset();
   uint32_t count = 1;
   if (reader.peek() == kRecursionGroup) {
     reader.byte();
-    count = read_count(reader, module.types.size());
+    count = reader.count();
   }
+  check_entries(module.types.size() + count, offset);
   for (; count > 0; --count) module.types.push_back(read_type(reader));
 }
 

@@ -1,7 +1,6 @@
 #include "wasm_markers/walker.h"
 
 #include <fmt/core.h>
-#include <jitprobe/exception.h>
 
 #include "wasm_markers/value_type.h"
 
@@ -11,10 +10,6 @@ namespace {
 constexpr uint32_t kMemoryIndexFollows = 0x40;
 constexpr uint8_t kLastCatchWithTag = 1;  // catch, catch_ref
 constexpr uint8_t kLastCatch = 3;         // catch_all, catch_all_ref
-
-[[noreturn]] void refuse(std::string_view what, size_t offset, std::string_view problem) {
-  throw Exception(fmt::format("the {} at offset {:#x} {}", what, offset, problem));
-}
 
 [[noreturn]] void refuse_opcode(uint32_t prefix, uint32_t number, size_t offset) {
   refuse(prefix == 0 ? fmt::format("instruction {:#04x}", number)

@@ -150,17 +150,12 @@ TEST(ChromeJson, IsSplitAlikeWhereverItIsCut) {
   }
 }
 
-TEST(ChromeJson, RefusesWhatIsNoTraceOrPastALimit) {
+TEST(ChromeJson, RefusesWhatIsNoTrace) {
   const auto expect_refusal = [](const std::string& text, const char* cause) {
     EXPECT_THAT([&] { JsonTrace trace(text); }, ThrowsMessage<Exception>(HasSubstr(cause)));
   };
   expect_refusal(R"({"name":"a package"})", "not a trace");
   expect_refusal(R"([{"name":"a row"}])", "no trace event");
-  expect_refusal(R"([{"args":)" + std::string(300, '['), "nests over 256");
-  expect_refusal(R"([{"name":")" + std::string(json::kMaxRecordSize, 'x'), "over 64 MiB");
-  std::string wide = R"([{"args":{")" + std::string(10'000, 'k') + "\":[0";
-  for (int i = 0; i < 10'000; ++i) wide += ",0";
-  expect_refusal(wide + "]}}]", "shorten them");
 }
 
 TEST(Timeline, GivesTheSameSlicesInAnyOrderAndWhenStreamed) {

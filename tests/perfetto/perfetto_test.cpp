@@ -2,11 +2,11 @@
 #include "tests/support/perfetto.h"
 
 #include <gmock/gmock.h>
-#include <zlib.h>
 
 #include <random>
 
 #include "tests/cli/cli_test.h"
+#include "tests/perfetto/packet_writer.h"
 #include "tests/support/trace_builder.h"
 #include "trace/import/importer.h"
 #include "wasm_markers/v8/support.h"
@@ -14,71 +14,11 @@
 namespace jitprobe::test {
 namespace {
 
+using namespace packets;
 using std::string;
 using std::to_string;
 using testing::HasSubstr;
 
-string varint(uint64_t value) {
-  string bytes;
-  for (; value >= 0x80; value >>= 7) bytes += static_cast<char>(value | 0x80);
-  return bytes + static_cast<char>(value);
-}
-string number(uint64_t tag, uint64_t value) { return varint(tag << 3) + varint(value); }
-string field(uint64_t tag, const string& bytes) {
-  return varint((tag << 3) | 2) + varint(bytes.size()) + bytes;
-}
-string packet(const string& content) { return field(1, number(10, 1) + content); }
-string event(uint64_t time, const string& content) {
-  return packet(number(8, time) + field(11, content));
-}
-string clock_at(uint64_t id, uint64_t time, const string& more = "") {
-  return field(1, number(1, id) + number(2, time) + more);
-}
-string thread_track(uint64_t pid, uint64_t tid) {
-  return packet(field(60, number(1, 2) + field(4, number(1, pid) + number(2, tid))));
-}
-
-constexpr int kZlib = 15, kGzip = 31, kRaw = -15;
-
-string deflated(string bytes, int window) {
-  z_stream stream{};
-  deflateInit2(&stream, 9, Z_DEFLATED, window, 8, Z_DEFAULT_STRATEGY);
-  string out(deflateBound(&stream, bytes.size()), 0);
-  stream.next_in = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_in = bytes.size();
-  stream.next_out = reinterpret_cast<Bytef*>(out.data());
-  stream.avail_out = out.size();
-  deflate(&stream, Z_FINISH);
-  out.resize(stream.total_out);
-  deflateEnd(&stream);
-  return out;
-}
-
-string little(uint64_t value, size_t size) { return {reinterpret_cast<char*>(&value), size}; }
-
-string zip_member(const string& name, const string& content, bool is_streamed) {
-  const string data = is_streamed ? deflated(content, kRaw) : content;
-  const string sums =
-      little(crc32(0, reinterpret_cast<const Bytef*>(content.data()), content.size()), 4) +
-      little(data.size(), 4) + little(content.size(), 4);
-  return "PK\3\4" + little(20, 2) + little(is_streamed ? 0x80008 : 0, 8) +
-         (is_streamed ? string(12, 0) : sums) + little(name.size(), 4) + name + data +
-         (is_streamed ? "PK\7\x08" + sums : "");
-}
-string zip(const string& members) { return members + "PK\1\2" + string(64, 0); }
-
-/// Microseconds on an incremental clock, which leads to boot time by way of CLOCK_MONOTONIC.
-string interned_trace() {
-  const string nested = field(10, "a") + field(11, field(10, "b") + field(12, number(4, 5)));
-  return packet(number(13, 1) + field(59, number(58, 64) + field(11, number(11, 2))) +
-                field(6, clock_at(64, 1, number(3, 1) + number(4, 1000)) + clock_at(3, 1000))) +
-         packet(field(12, field(2, number(1, 1) + field(2, "f")))) +
-         event(1, number(9, 1) + number(10, 1) + field(4, nested)) + packet(number(8, 1)) +
-         event(1, field(23, "old") + field(6, number(2, 'X') + number(3, 1))) +
-         event(2, number(9, 2)) + event(0, number(9, 4) + number(11, 3) + number(30, 7)) +
-         thread_track(10, 11) + packet(field(60, number(1, 3) + field(2, "c") + field(8, ""))) +
-         packet(field(6, clock_at(3, 0) + clock_at(6, 500)));
-}
 constexpr const char* kInternedEvents = "2500 f debug.a.b[0];4500 old;5500 ;6500 ;6500 c=7;";
 
 class Log : public trace::Sink {
@@ -122,7 +62,7 @@ TEST(Wrappers, ChangeNothingHoweverTheBytesAreCut) {
            field(1, field(50, deflated(plain, kZlib))),
            deflated(plain, kZlib),
            deflated(plain.substr(0, 99), kGzip) + deflated(plain.substr(99), kGzip) + '\0',
-           zip(zip_member("README", "hello", true) + zip_member("t", plain, false)),
+           zip(zip_member("UTF-16", "\xff\xfe", true) + zip_member("t", plain, false)),
            deflated(zip(zip_member("t", deflated(plain, kGzip), true)), kZlib),
        }) {
     for (const size_t size : {1, 7, 1 << 20}) EXPECT_EQ(log_of(bytes, size), kInternedEvents);
@@ -130,15 +70,13 @@ TEST(Wrappers, ChangeNothingHoweverTheBytesAreCut) {
 }
 
 TEST(Wrappers, NameWhatIsWrong) {
-  string bytes = deflated(interned_trace(), kGzip);
+  const string bytes = deflated(interned_trace(), kGzip);
   EXPECT_THAT(log_of(bytes.substr(0, bytes.size() - 4)), HasSubstr("c=7;the trace was cut off"));
   EXPECT_THAT(log_of(bytes + "more"), HasSubstr("what follows the compressed data"));
   EXPECT_THAT(log_of(zip(zip_member("a", bytes, true) + zip_member("b", bytes, true))),
               HasSubstr("first trace was read, not b"));
   EXPECT_THAT(log_of(zip(zip_member("a", "hello", true))), HasSubstr("Perfetto protobuf"));
   EXPECT_THAT(log_of(bytes.substr(0, bytes.size() - 8) + "12345678"), HasSubstr("is damaged"));
-  for (int i = 0; i < 4; ++i) bytes = deflated(bytes, kGzip);
-  EXPECT_THAT(log_of(bytes), HasSubstr("packed more than 4 times"));
 }
 
 TEST(Packets, ThatAreWholeSurviveACut) {
@@ -149,12 +87,7 @@ TEST(Packets, ThatAreWholeSurviveACut) {
   }
 }
 
-TEST(Packets, PastALimitOrAfterALossAreReported) {
-  string nested = number(4, 1);
-  for (int i = 0; i < 200; ++i) nested = field(12, nested);
-  EXPECT_THAT(log_of(event(1, field(4, nested))), HasSubstr("nested more than 128"));
-  EXPECT_THAT(log_of(interned_trace() + "\n" + varint(1 << 30) + number(10, 1)),
-              HasSubstr("more than 256 MiB"));
+TEST(Packets, AfterALossAreReported) {
   EXPECT_THAT(log_of(interned_trace() + packet(number(42, 1) + number(13, 2))),
               HasSubstr("the recorder dropped packets 1 time"));
 }
@@ -186,16 +119,6 @@ class Imported : public CliTest {
     write_bytes(dir / "a.jpt", trace.bytes());
   }
 };
-
-TEST_F(Imported, BombIsRefusedUnderAMemoryCap) {
-  const string member = deflated(string(size_t{8} << 20, 0), kGzip);
-  string bomb = deflated(interned_trace() + "\n" + varint(250 << 20), kGzip);
-  for (int i = 0; i < 1000; ++i) bomb += member;
-  write_bytes(dir / "bomb", deflated(bomb, kGzip));
-  const CommandResult result = shell("ulimit -v 800000; $0 print - < bomb");
-  EXPECT_THAT(result.err, HasSubstr("unpacks to more than 128 MiB"));
-  EXPECT_EQ(result.status, 1);
-}
 
 TEST_F(Imported, SchedulingJoinsPlainAndCompactEvents) {
   const string compact = field(5, "a") + field(1, varint(200) + varint(100)) + field(2, "\1\2") +

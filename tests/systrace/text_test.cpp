@@ -203,10 +203,6 @@ TEST(SystraceText, CountsWhatIsLostOrSkipped) {
   EXPECT_EQ(health.skipped.at("unparsed_lines"), 1);
 }
 
-TEST(SystraceText, RefusesAnEndlessLine) {
-  EXPECT_THROW(read(clean() + std::string(ftrace::kMaxLineSize + 1, 'x'), 1 << 20), Refusal);
-}
-
 TEST(SystraceText, RefusesTextThatNoKernelWrites) {
   EXPECT_THROW(read(replaced(clean(), "\n", "\r")), Refusal);
   EXPECT_THROW(read("\xff\xfe#"), Refusal);

@@ -96,10 +96,12 @@ class ImporterByContent : public Importer {
 
 }  // namespace
 
-bool is_known_format(std::string_view start) {
+bool is_known_format(std::string_view start) try {
   return !start.empty() && std::ranges::any_of(kFormats, [&](const Format& known) {
     return known.recognizes(start.substr(0, kStartSize));
   });
+} catch (const Refusal&) {
+  return false;  // Text in an encoding that we don't read.
 }
 
 std::string known_formats() {

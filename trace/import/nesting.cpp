@@ -50,8 +50,7 @@ bool Nesting::fits(const Track& track, int64_t end) {
 }
 
 void Nesting::add_complete(TrackEvent event, int64_t duration) {
-  int64_t end = 0;
-  if (duration < 0 || __builtin_add_overflow(event.time, duration, &end)) end = kOpenEnded;
+  const int64_t end = duration < 0 ? kOpenEnded : event.time + duration;
   if (end != kOpenEnded && !fits(*event.track, end)) {
     const Track*& overflow = row_of(*event.track).overflow;
     if (overflow == nullptr || row_of(*overflow).stack.empty() || !fits(*overflow, end)) {

@@ -46,6 +46,7 @@ const Track& Registry::track(const TrackKey& key) {
     const Process* process = key.thread != nullptr ? nullptr : key.process;
     return Place(key.is_counter, process, key.thread, key.cpu, key.id, key.lane, name);
   };
+  budget_.spend(key.name.size());
   const auto known = by_place_.find(place_with(key.name));
   if (known != by_place_.end()) return *known->second;
   const Track& added = tracks_.emplace_back(Track{
@@ -68,12 +69,14 @@ const Track& Registry::track(const Thread& thread) {
 }
 
 void Registry::set_name(const Process& process, std::string_view name) {
+  budget_.spend(name.size());
   if (process.name == name) return;
   processes_[process.index].name = name;
   announce(process);
 }
 
 void Registry::set_name(const Thread& thread, std::string_view name) {
+  budget_.spend(name.size());
   if (thread.name == name) return;
   threads_[thread.index].name = name;
   announce(thread);

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "trace/import/text_budget.h"
 #include "trace/model/sink.h"
 
 namespace jitprobe::trace {
@@ -45,6 +46,9 @@ class Registry {
   void set_sort_index(const Process& process, int32_t index);
   void set_sort_index(const Thread& thread, int32_t index);
 
+  /// Names and events that pass through here are paid for. An importer pays for its own copies.
+  TextBudget& budget() { return budget_; }
+
  protected:
   /// Tells the sink of all there is, and from then on of each change.
   void announce_to(Sink& sink);
@@ -56,6 +60,7 @@ class Registry {
   void announce(const Process& process);
   void announce(const Thread& thread);
 
+  TextBudget budget_;
   Sink* listener_ = nullptr;
   std::deque<Process> processes_;
   std::deque<Thread> threads_;

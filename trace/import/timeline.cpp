@@ -22,6 +22,22 @@ Timeline::Timeline(Sink& sink, Order order)
 
 Timeline::~Timeline() = default;
 
+bool Timeline::admit(int64_t time) {
+  const bool is_sound = time >= -kMaxTime && time <= kMaxTime;
+  ++(is_sound ? health_.events : health_[Stat::damaged_events]);
+  return is_sound;
+}
+
+bool Timeline::admit(const TrackEvent& event) {
+  uint64_t text_size = event.name.size() + event.category.size();
+  for (const Argument& argument : event.arguments) {
+    if (const auto* text = std::get_if<std::string_view>(&argument.value))
+      text_size += text->size();
+  }
+  budget().spend(text_size);
+  return admit(event.time);
+}
+
 void Timeline::start(int64_t time) {
   if (std::exchange(started_, true)) return;
   info_.start_time = time;
@@ -41,49 +57,50 @@ int64_t Timeline::pass(int64_t time) {
 }
 
 void Timeline::add(const TrackEvent& event) {
-  ++health_.events;
+  if (!admit(event)) return;
   if (backlog_) return backlog_->add(Backlog::Kind::plain, event, 0);
   nesting_.add(at(pass(event.time), event));
 }
 
 void Timeline::add_complete(const TrackEvent& event, int64_t duration) {
-  ++health_.events;
+  if (!admit(event)) return;
+  if (duration > kMaxTime - event.time) duration = -1;
   if (backlog_) return backlog_->add(Backlog::Kind::complete, event, duration);
   nesting_.add_complete(at(pass(event.time), event), duration);
 }
 
 void Timeline::add_async(const TrackEvent& event, uint64_t id) {
-  ++health_.events;
+  if (!admit(event)) return;
   if (backlog_) return backlog_->add(Backlog::Kind::async, event, id);
   nesting_.add_async(at(pass(event.time), event), id);
 }
 
 void Timeline::add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id) {
-  ++health_.events;
+  if (!admit(time)) return;
   if (backlog_) return backlog_->add_flow(time, track, point, id);
   health_.skip("flows_without_slice");
 }
 
 void Timeline::add_counter(int64_t time, const Track& track, double value) {
-  ++health_.events;
+  if (!admit(time)) return;
   if (backlog_) return backlog_->add_counter(time, track, value);
   sink_.on_counter(pass(time), track, value);
 }
 
 void Timeline::add(const ContextSwitch& change) {
-  ++health_.events;
+  if (!admit(change.time)) return;
   if (backlog_) return backlog_->add(change);
   sink_.on_switch(at(pass(change.time), change));
 }
 
 void Timeline::add(const Wakeup& wakeup) {
-  ++health_.events;
+  if (!admit(wakeup.time)) return;
   if (backlog_) return backlog_->add(wakeup);
   sink_.on_wakeup(at(pass(wakeup.time), wakeup));
 }
 
 void Timeline::add(const KernelEvent& event) {
-  ++health_.events;
+  if (!admit(event.time)) return;
   if (backlog_) {
     backlog_->add(event);
   } else {

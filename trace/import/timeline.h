@@ -29,6 +29,9 @@ class Timeline : public Registry {
     by_time,  ///< they pass straight through. One that is late is counted, and gets the last time
   };
 
+  /// Either way from 0, so that no difference overflows. An event beyond it counts as damaged.
+  static constexpr int64_t kMaxTime = (int64_t{1} << 62) - 1;
+
   explicit Timeline(Sink& sink, Order order = Order::any);
   ~Timeline();
 
@@ -58,6 +61,9 @@ class Timeline : public Registry {
   Health finish();
 
  private:
+  /// Counts an event. False if it is to be left out.
+  bool admit(int64_t time);
+  bool admit(const TrackEvent& event);
   void start(int64_t time);
   /// Returns the event's time, or the last one if that is later.
   int64_t pass(int64_t time);

@@ -1,12 +1,15 @@
 #include "trace/import/ftrace/event_text.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <map>
 #include <vector>
 
-#include "trace/model/kernel_event.h"
+#include "trace/import/ftrace/line.h"
+#include "trace/import/importer.h"
 
 namespace jitprobe::trace::ftrace {
 namespace {
@@ -227,6 +230,12 @@ std::string_view shown_name(std::string_view event) {
 }
 
 void write_body(std::string_view event, std::span<const EventField> fields, std::string& body) {
+  uint64_t size = 0;
+  for (const EventField& field : fields) size += field.name.size() + field.text.size();
+  if (size > kMaxLineSize) {
+    throw Refusal(fmt::format("an event's fields pass the limit of {} MiB, so it is damaged",
+                              kMaxLineSize >> 20));
+  }
   static const auto kLayouts = make_layouts();
   if (const auto found = kLayouts.find(event); found != kLayouts.end()) {
     for (const Layout& layout : found->second) {

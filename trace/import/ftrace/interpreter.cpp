@@ -17,6 +17,7 @@ class Interpreter::State {
   explicit State(Timeline& timeline) : timeline_(timeline) {}
 
   void add(const KernelEvent& event) {
+    timeline_.budget().spend(event.comm.size() + event.name.size() + event.body.size());
     if (timeline_.takes_kernel_events()) {
       timeline_.add(event);
       return;

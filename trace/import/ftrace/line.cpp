@@ -1,6 +1,6 @@
 #include "trace/import/ftrace/line.h"
 
-#include "trace/import/ftrace/fields.h"
+#include "trace/import/text.h"
 
 namespace jitprobe::trace::ftrace {
 namespace {
@@ -72,9 +72,8 @@ std::optional<KernelEvent> parse_around(std::string_view line, size_t bracket) {
   if (!cpu || last_blank == kNone) return std::nullopt;
   const auto time = parse_time(columns.substr(last_blank + 1));
   if (!time) return std::nullopt;
-  KernelEvent event = {.time = *time,
-                       .cpu = *cpu,
-                       .flag_text = trim_left(trim_right(columns.substr(0, last_blank)))};
+  KernelEvent event = {
+      .time = *time, .cpu = *cpu, .flag_text = trim(columns.substr(0, last_blank))};
   if (event.flag_text.find(' ') != kNone) return std::nullopt;
   if (!parse_task(line.substr(0, bracket), event)) return std::nullopt;
   parse_message(trim_left(line.substr(bracket + 1 + colon + 1)), event);

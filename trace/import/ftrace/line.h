@@ -12,6 +12,8 @@
 
 namespace jitprobe::trace::ftrace {
 
+inline constexpr size_t kMaxLineSize = size_t{16} << 20;
+
 /// The event refers to the line's text.
 std::optional<KernelEvent> parse_line(std::string_view line);
 

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <string>
 
-#include "trace/import/ftrace/fields.h"
+#include "trace/import/text.h"
 
 namespace jitprobe::trace::ftrace {
 namespace {

@@ -4,19 +4,18 @@
 
 #include <algorithm>
 
-#include "trace/import/ftrace/fields.h"
 #include "trace/import/ftrace/line.h"
 #include "trace/import/importer.h"
+#include "trace/import/text.h"
 #include "trace/import/timeline.h"
 
 namespace jitprobe::trace::ftrace {
 namespace {
 
 std::string_view bare(std::string_view line) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   // Text that was cut out of a script in an old HTML report.
   constexpr std::string_view kContinuation = "\\n\\";
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line = without_byte_order_mark(line);
   while (line.ends_with('\r')) line.remove_suffix(1);
   if (line.ends_with(kContinuation)) line.remove_suffix(kContinuation.size());
   return line;
@@ -68,6 +67,7 @@ void TextReader::finish() {
 
 void TextReader::read_line(std::string_view line) {
   ++lines_;
+  timeline_.budget().earn(line.size());
   line = bare(line);
   if (line.starts_with('#')) {
     read_comment(line);

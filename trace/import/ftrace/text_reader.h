@@ -11,8 +11,6 @@
 namespace jitprobe::trace::ftrace {
 
 /// The kernel's own lines are no longer than a page.
-inline constexpr size_t kMaxLineSize = size_t{16} << 20;
-
 class TextReader {
  public:
   explicit TextReader(Timeline& timeline) : timeline_(timeline), interpreter_(timeline) {}

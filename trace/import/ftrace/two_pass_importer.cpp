@@ -61,7 +61,9 @@ class TwoPassImporter : public Importer {
   }
 
   Health finish() override {
-    read_(file_ != nullptr ? *file_ : kept_, output_);
+    const RandomAccess& bytes = file_ != nullptr ? *file_ : kept_;
+    output_.budget().earn(bytes.size());
+    read_(bytes, output_);
     return output_.finish();
   }
 

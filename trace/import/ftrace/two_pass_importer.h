@@ -24,10 +24,11 @@ class EventOutput {
   /// Fill it in before the first event.
   TraceInfo& info() { return timeline_.info(); }
   Health& health() { return timeline_.health(); }
+  TextBudget& budget() { return timeline_.budget(); }
 
   /// Adds what `decoder` makes of the bytes, if anything.
   void add(auto& decoder, uint64_t time, uint32_t cpu, std::string_view bytes) {
-    if (time > kMaxTime || cpu >= kMaxCpus) {
+    if (time > Timeline::kMaxTime || cpu >= kMaxCpus) {
       ++health()[Stat::damaged_events];
     } else if (const auto event = decoder.decode(static_cast<int64_t>(time), cpu, bytes)) {
       interpreter_.add(*event);
@@ -37,7 +38,6 @@ class EventOutput {
   Health finish() { return timeline_.finish(); }
 
  private:
-  static constexpr uint64_t kMaxTime = uint64_t{1} << 62;
   static constexpr uint32_t kMaxCpus = 8192;  ///< Linux's own limit
 
   Timeline timeline_;

@@ -61,13 +61,18 @@ bool SwitchQueue::has_next() {
 
 int64_t SwitchQueue::next_time() const { return time_of(rest_); }
 
-void SwitchQueue::deliver(std::span<const Hit> hits) {
+void SwitchQueue::deliver(std::span<Hit> hits) {
+  // Switches go out up to the time of a chunk or a thread, and a damaged one may state any.
+  for (auto hit = hits.begin(); hit != hits.end() && hit->time < now_; ++hit) {
+    hit->time = now_;
+    ++health_[Stat::clamped_times];
+  }
   while (!hits.empty()) {
     deliver_until(hits.front().time);
     const int64_t limit = has_next() ? next_time() : INT64_MAX;
     const auto later = std::partition_point(hits.begin() + 1, hits.end(),
                                             [&](auto& hit) { return hit.time < limit; });
-    sink_.on_hits({hits.begin(), later});
+    sink_.on_hits(std::span(hits.begin(), later));
     now_ = std::max(now_, later[-1].time);
     hits = {later, hits.end()};
   }

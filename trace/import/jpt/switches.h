@@ -30,7 +30,7 @@ class SwitchQueue {
   uint64_t records_added() const { return records_added_; }
 
   /// Gives the sink these hits, and the switches before and between them.
-  void deliver(std::span<const Hit> hits);
+  void deliver(std::span<Hit> hits);
   void deliver_until(int64_t time);
   /// After an exec, what is one task to the kernel goes on as another thread of the trace.
   void hand_over(const Catalog::Succession& succession);

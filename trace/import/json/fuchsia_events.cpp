@@ -43,7 +43,7 @@ bool FuchsiaEvents::add_task(const Record& record) {
   if (!pid || (record.ph == "t" && !tid)) return false;
   const auto describe = [&](const auto& task) {
     timeline_.set_name(task, record.name);
-    if (const auto index = exact_integer<int32_t>(record.sort_index)) {
+    if (const auto index = number<int32_t>(record.sort_index)) {
       timeline_.set_sort_index(task, *index);
     }
   };
@@ -60,7 +60,7 @@ bool FuchsiaEvents::add_task(const Record& record) {
 
 bool FuchsiaEvents::add_switch(const Record& record) {
   const std::optional<int64_t> time = nanoseconds(record.ts);
-  const std::optional<uint32_t> cpu = exact_integer<uint32_t>(record.cpu);
+  const std::optional<uint32_t> cpu = number<uint32_t>(record.cpu);
   const std::optional<int64_t> out = integer(record.out.tid);
   const std::optional<int64_t> in = integer(record.in.tid);
   if (!time || !cpu || !out || !in) return false;
@@ -68,8 +68,8 @@ bool FuchsiaEvents::add_switch(const Record& record) {
   added.change = {.time = *time,
                   .cpu = *cpu,
                   .out_state = letter_of(record.out.state),
-                  .out_priority = exact_integer<int32_t>(record.out.prio),
-                  .in_priority = exact_integer<int32_t>(record.in.prio)};
+                  .out_priority = number<int32_t>(record.out.prio),
+                  .in_priority = number<int32_t>(record.in.prio)};
   added.out_tid = unless_idle(*out, added.change.out_priority);
   added.in_tid = unless_idle(*in, added.change.in_priority);
   if (added.in_tid) added.change.in_title = title_of(*added.in_tid);
@@ -83,6 +83,7 @@ std::string_view FuchsiaEvents::title_of(uint64_t tid) {
     const auto process = process_names_.find(thread->process->pid);
     title = process != process_names_.end() ? process->second + ":" + name : name;
   }
+  timeline_.budget().spend(title.size());
   return *titles_.insert(std::move(title)).first;
 }
 

@@ -1,6 +1,7 @@
 #include "trace/import/json/numbers.h"
 
 #include <cerrno>
+#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <string>
@@ -14,8 +15,8 @@ constexpr int64_t kMaxMicroseconds = INT64_MAX / 2000;
 }  // namespace
 
 std::optional<int64_t> integer(std::string_view text) {
-  if (const auto value = exact_integer<int64_t>(text)) return value;
-  if (const auto value = exact_integer<uint64_t>(text)) return static_cast<int64_t>(*value);
+  if (const auto value = number<int64_t>(text)) return value;
+  if (const auto value = number<uint64_t>(text)) return static_cast<int64_t>(*value);
   const std::optional<double> value = real(text);
   if (!value || !(std::abs(*value) < 0x1p63) || *value != std::trunc(*value)) return std::nullopt;
   return static_cast<int64_t>(*value);
@@ -44,7 +45,7 @@ std::optional<double> real(std::string_view text) {
 std::optional<int64_t> nanoseconds(std::string_view text) {
   const size_t point = text.find('.');
   const std::string_view fraction = point == text.npos ? "" : text.substr(point + 1);
-  const auto whole = exact_integer<int64_t>(text.substr(0, point));
+  const auto whole = number<int64_t>(text.substr(0, point));
   if (!whole || fraction.find_first_not_of("0123456789") != text.npos) {
     const std::optional<double> value = real(text);
     if (!value || !(std::abs(*value) < static_cast<double>(kMaxMicroseconds))) return std::nullopt;

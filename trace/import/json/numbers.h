@@ -1,20 +1,13 @@
 // The numbers of a JSON trace, from their text. Each is null for text that is not one.
 #pragma once
 
-#include <charconv>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
-namespace jitprobe::trace::json {
+#include "trace/import/text.h"
 
-template <typename Integer>
-std::optional<Integer> exact_integer(std::string_view text) {
-  Integer value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
-}
+namespace jitprobe::trace::json {
 
 /// Also of "7.0". Ids past 63 bits become negative.
 std::optional<int64_t> integer(std::string_view text);

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "trace/import/text.h"
+
 namespace jitprobe::trace::json {
 namespace {
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
 constexpr std::string_view kSpace = " \t\r\n";
 constexpr int kMaxBannerLines = 8;
 
@@ -19,7 +20,7 @@ bool opens_trace(std::string_view text) {
 
 /// The text from its opening bracket on, past a byte-order mark and a banner. Empty if it has none.
 std::string_view without_banner(std::string_view text) {
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = without_byte_order_mark(text);
   for (int lines = 0; lines <= kMaxBannerLines; ++lines) {
     text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
     if (opens_trace(text)) return text;
@@ -60,6 +61,7 @@ bool Parser::read(Section section, std::string_view text) {
   }
   // Programs that write a comma after each event close their array with an empty one.
   if (text == "{}") return true;
+  timeline_.budget().earn(text.size());
   const Record* record = records_.parse(text);
   if (record == nullptr) return false;
   return section == Section::fuchsia_events ? fuchsia_.add(*record) : chrome_.add(*record);

@@ -60,8 +60,8 @@ std::string_view token_of(ondemand::value value) {
 }
 
 decltype(Argument::value) scalar_of(std::string_view token) {
-  if (const auto value = exact_integer<int64_t>(token)) return *value;
-  if (const auto value = exact_integer<uint64_t>(token)) return *value;
+  if (const auto value = number<int64_t>(token)) return *value;
+  if (const auto value = number<uint64_t>(token)) return *value;
   if (token == "true" || token == "false") return token == "true";
   if (token == "null") return {};
   if (const auto value = real(token)) return *value;  // also Python's NaN and Infinity

@@ -41,6 +41,8 @@ void Annotations::add(std::string_view annotation, const Sequence& sequence) {
 }
 
 void Annotations::add_location(std::string_view location) {
+  // Two bytes of it can become an argument.
+  budget_.spend(uint64_t{location.size()} * sizeof(Argument) / 2);
   for_each_field(location, [&](const Field& field) {
     switch (field.tag) {
       case location::kFile: arguments_.push_back({"source.file_name", field.bytes}); break;
@@ -52,6 +54,7 @@ void Annotations::add_location(std::string_view location) {
 }
 
 void Annotations::put(decltype(Argument::value) value) {
+  budget_.spend(path_.size());
   arguments_.push_back({keys_.emplace_back(path_), value});
 }
 

@@ -8,12 +8,15 @@
 #include <vector>
 
 #include "trace/import/perfetto/sequence.h"
+#include "trace/import/text_budget.h"
 #include "trace/model/tracks.h"
 
 namespace jitprobe::trace::perfetto {
 
 class Annotations {
  public:
+  explicit Annotations(TextBudget& budget) : budget_(budget) {}
+
   void clear();
   /// Refuses one that is nested past the limit.
   void add(std::string_view annotation, const Sequence& sequence);
@@ -27,6 +30,7 @@ class Annotations {
   void add_old_value(std::string_view value, int depth);
   void put(decltype(Argument::value) value);
 
+  TextBudget& budget_;
   std::string path_;
   std::deque<std::string> keys_;
   std::vector<Argument> arguments_;

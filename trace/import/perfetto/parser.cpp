@@ -131,6 +131,7 @@ class Parser : public Importer {
         unpack(packed->bytes);
       } else if (!bytes.empty()) {
         const std::string_view packet = keep(bytes);
+        timeline_.budget().earn(packet.size());
         learn(Envelope(packet));
         packets_.push_back(packet);
       }

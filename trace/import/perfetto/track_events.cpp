@@ -36,6 +36,7 @@ std::optional<uint64_t> old_timestamp(std::string_view event, Sequence& sequence
 
 void TrackEvents::decode(const Field& field, const Sequence& sequence, Decoded& event) {
   const auto add_category = [&](std::string_view name) {
+    timeline_.budget().spend(name.size());
     event.category.append(event.category.empty() ? "" : ",").append(name);
   };
   const auto add_flow = [&](uint64_t id) {

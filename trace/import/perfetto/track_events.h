@@ -23,7 +23,7 @@ std::optional<uint64_t> old_timestamp(std::string_view event, Sequence& sequence
 class TrackEvents {
  public:
   TrackEvents(Timeline& timeline, Descriptors& descriptors)
-      : timeline_(timeline), descriptors_(descriptors) {}
+      : timeline_(timeline), descriptors_(descriptors), annotations_(timeline.budget()) {}
 
   void add(int64_t time, std::string_view message, Sequence& sequence);
 

@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
+
+#include "trace/import/text.h"
 
 namespace jitprobe::trace::rawtrace {
 namespace {
@@ -12,45 +13,28 @@ namespace {
 using Meaning = FieldFormat::Meaning;
 using Place = FieldFormat::Place;
 
-/// Takes from `text` all up to the separator, and that too.
-std::string_view take_until(char separator, std::string_view& text) {
-  const std::string_view taken = text.substr(0, text.find(separator));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
-}
-
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
-  return text.substr(0, text.find_last_not_of(" \t") + 1);
-}
-
 void for_each_line(std::string_view text, const auto& visit) {
   while (!text.empty()) {
-    std::string_view line = take_until('\n', text);
+    std::string_view line = take_until(text, "\n");
     if (line.ends_with('\r')) line.remove_suffix(1);
     visit(line);
   }
 }
 
-template <typename Number>
-std::optional<Number> number_in(std::string_view text, int base = 10) {
-  text = trimmed(text);
-  if (base == 16 && text.starts_with("0x")) text.remove_prefix(2);
-  Number number = 0;
-  const char* start = text.data();
-  const char* end = start + text.size();
-  const auto result = std::from_chars(start, end, number, base);
-  if (result.ec != std::errc{} || result.ptr != end) return std::nullopt;
-  return number;
+std::optional<uint32_t> number_in(std::string_view text) { return number<uint32_t>(trim(text)); }
+
+std::optional<uint64_t> address_in(std::string_view text) {
+  text = trim(text);
+  return number<uint64_t>(text.substr(text.starts_with("0x") ? 2 : 0), 16);
 }
 
 /// Fills in the name, place and meaning from a C declaration, such as "char comm[16]".
 void read_declaration(std::string_view declaration, FieldFormat& field) {
   const bool is_array = declaration.ends_with(']');
-  if (is_array) declaration = trimmed(declaration.substr(0, declaration.rfind('[')));
+  if (is_array) declaration = trim(declaration.substr(0, declaration.rfind('[')));
   const size_t name_start = declaration.find_last_of(" *]") + 1;
   field.name = declaration.substr(name_start);
-  const std::string_view type = trimmed(declaration.substr(0, name_start));
+  const std::string_view type = trim(declaration.substr(0, name_start));
   const bool is_char = type == "char" || type == "const char";
   const bool is_word = field.size == 1 || field.size == 2 || field.size == 4 || field.size == 8;
 
@@ -77,12 +61,12 @@ std::optional<FieldFormat> field_in(std::string_view line) {
   std::optional<uint32_t> size;
   bool is_signed = false;
   while (!line.empty()) {
-    std::string_view value = take_until(';', line);
-    const std::string_view key = trimmed(take_until(':', value));
-    if (key == "field") declaration = trimmed(value);
-    if (key == "offset") offset = number_in<uint32_t>(value);
-    if (key == "size") size = number_in<uint32_t>(value);
-    if (key == "signed") is_signed = trimmed(value) == "1";
+    std::string_view value = take_until(line, ";");
+    const std::string_view key = trim(take_until(value, ":"));
+    if (key == "field") declaration = trim(value);
+    if (key == "offset") offset = number_in(value);
+    if (key == "size") size = number_in(value);
+    if (key == "signed") is_signed = trim(value) == "1";
   }
   if (declaration.empty() || !offset || !size) return std::nullopt;
   FieldFormat field{.offset = *offset, .size = *size, .is_signed = is_signed};
@@ -97,12 +81,12 @@ std::unordered_map<uint32_t, EventFormat> read_event_formats(std::string_view te
   std::optional<uint32_t> id;
   for_each_line(text, [&](std::string_view line) {
     std::string_view value = line;
-    const std::string_view key = trimmed(take_until(':', value));
+    const std::string_view key = trim(take_until(value, ":"));
     if (key == "name") {
-      event = {.name = trimmed(value)};
+      event = {.name = trim(value)};
       id.reset();
     } else if (key == "ID") {
-      id = number_in<uint32_t>(value);
+      id = number_in(value);
     } else if (key == "field") {
       const std::optional<FieldFormat> field = field_in(line);
       if (!field) id.reset();
@@ -152,24 +136,24 @@ Tables::Tables(const Container& container)
   if (!page.hongmeng) read_page_format(container.page_format, page);
 
   for_each_line(container.thread_names, [&](std::string_view line) {
-    if (const auto tid = number_in<uint32_t>(take_until(' ', line))) thread_names[*tid] = line;
+    if (const auto tid = number_in(take_until(line, " "))) thread_names[*tid] = line;
   });
   for_each_line(container.thread_groups, [&](std::string_view line) {
-    const auto tid = number_in<uint32_t>(take_until(' ', line));
-    const auto tgid = number_in<uint32_t>(line);
+    const auto tid = number_in(take_until(line, " "));
+    const auto tgid = number_in(line);
     if (tid && tgid.value_or(0) != 0) thread_groups[*tid] = *tgid;
   });
   // 0xffffffc010a1b2c3 : "Rescheduling interrupts"
   for_each_line(container.printk_formats, [&](std::string_view line) {
-    const auto address = number_in<uint64_t>(take_until(':', line), 16);
-    take_until('"', line);
+    const auto address = address_in(take_until(line, ":"));
+    take_until(line, "\"");
     if (address) strings[*address] = line.substr(0, line.rfind('"'));
   });
   // ffffffc010a1b2c3 T schedule. A kernel that hides addresses gives zeros.
   for_each_line(container.symbols, [&](std::string_view line) {
-    const auto address = number_in<uint64_t>(take_until(' ', line), 16);
-    take_until(' ', line);
-    if (address.value_or(0) != 0) symbols[*address] = take_until('\t', line);
+    const auto address = address_in(take_until(line, " "));
+    take_until(line, " ");
+    if (address.value_or(0) != 0) symbols[*address] = take_until(line, "\t");
   });
 }
 

@@ -2,6 +2,7 @@
 #include <string>
 
 #include "trace/import/systrace/parser.h"
+#include "trace/import/wrappers/wrappers.h"
 
 namespace jitprobe::trace::systrace {
 namespace {
@@ -14,9 +15,7 @@ size_t stream_start(std::string_view text) {
   for (const std::string_view sign : {"TRACE:\nx", "TRACE:\r\nx"}) {
     const size_t at = text.substr(0, kMaxBannerSize).find(sign);
     if (at == kNone) continue;
-    // The second byte of a zlib header, for each level.
-    const std::string_view level = text.substr(at + sign.size(), 1);
-    if (level.find_first_of("\x01\x5e\x9c\xda") == 0) return at + sign.size() - 1;
+    if (const size_t start = at + sign.size() - 1; is_zlib(text.substr(start))) return start;
   }
   return kNone;
 }

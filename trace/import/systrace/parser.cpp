@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "trace/import/ftrace/fields.h"
 #include "trace/import/ftrace/line.h"
 #include "trace/import/ftrace/text_reader.h"
+#include "trace/import/text.h"
 #include "trace/import/timeline.h"
 
 namespace jitprobe::trace::systrace {
@@ -37,10 +37,10 @@ bool recognizes(std::string_view start) {
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
     throw Refusal("it is UTF-16 text, as PowerShell's > writes; save it as UTF-8");
   }
-  if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+  start = without_byte_order_mark(start);
   while (!start.empty()) {
-    const std::string_view line = ftrace::take_until(start, "\n");
-    if (ftrace::trim_left(line).starts_with("# tracer: ") || ftrace::parse_line(line)) {
+    const std::string_view line = take_until(start, "\n");
+    if (trim_left(line).starts_with("# tracer: ") || ftrace::parse_line(line)) {
       if (start.empty() && std::ranges::count(line, '\r') > 2) {
         throw Refusal("its lines end in CR alone; save it with LF or CRLF");
       }

@@ -1,0 +1,118 @@
+#include "tests/fuzz/compact_jpt.h"
+#include "tests/fuzz/seeds.h"
+#include "tests/support/trace_builder.h"
+
+namespace jitprobe::fuzz {
+namespace {
+
+using format::ChunkKind;
+using format::SwitchKind;
+using test::BuiltChunk;
+using test::process;
+
+std::string bytes_of(const auto& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+std::string header(format::Architecture architecture, uint64_t ring_chunks) {
+  test::TraceBuilder trace;
+  trace.header().architecture = architecture;
+  trace.header().ring_chunks = ring_chunks;
+  trace.header().clock_read_ps = 5000;
+  trace.header().samples[trace.header().sample_count++] = {3000, 3500};
+  return trace.bytes().substr(0, offsetof(format::FileHeader, samples) + 48);
+}
+
+BuiltChunk chunk(ChunkKind kind, format::ProcessIdentity identity = process(1)) {
+  return {{.opened = 1000, .kind = kind, .identity = identity}};
+}
+
+std::string compact(BuiltChunk built) {
+  built.header.fill -= format::used_bytes(built.header.fill);
+  return std::string(kNextChunk) + bytes_of(built.header) + built.content;
+}
+
+std::string definitions(const auto&... all) {
+  return compact(chunk(ChunkKind::definitions)) +
+         (... + (std::string(kNextDefinition) + encode(all)));
+}
+
+std::string values() {
+  using enum FieldKind;
+  SiteDefinition site = {
+      .id = 1,
+      .name = "all",
+      .fields = {{.kind = text, .text = "is "},
+                 {.kind = integer, .text = "eax", .size = 4, .row = true, .joined = true},
+                 {.kind = real, .text = "d0", .size = 8},
+                 {.kind = bits, .text = "flags", .size = 8, .bit_names = {"C", "", "P"}},
+                 {.kind = vector, .text = "xmm0", .size = 16, .row = true},
+                 {.kind = lanes, .text = "v1", .size = 16, .type = ValueType::f32},
+                 {.kind = word, .text = "[rdi]", .size = 2, .type = ValueType::i16},
+                 {.kind = memory, .text = "[rsi]", .size = 24},
+                 {.kind = c_string, .text = "[rdx]", .size = 8},
+                 {.kind = formatted, .text = "x"}},
+      .every = 2,
+      .condition = "rax == 0"};
+  for (Field& field : site.fields) {
+    field.offset = site.value_bytes;
+    site.value_bytes += (field.stored_size() + 7) / 8 * 8;
+  }
+  BuiltChunk events = chunk(ChunkKind::events).thread(7, 1000);
+  events.hit(1, 1100, std::vector<uint64_t>(site.value_bytes / 8, 5));
+  events.hit(1, {}, std::vector<uint64_t>(site.value_bytes / 8, uint64_t{4} << 32));
+  return definitions(site) + compact(events);
+}
+
+std::string code(const std::string& bytes) {
+  const CodeDefinition defined = {.id = 4,
+                                  .name = "f",
+                                  .address = 0x1000,
+                                  .bytes = bytes,
+                                  .load_ticks = 1000,
+                                  .sites = {{1, 0, 4}, {2, 8, 4}, {3, 12, 4}},
+                                  .lines = {{0, "a.c", 1}, {8, "a.c", 2}}};
+  BuiltChunk events = chunk(ChunkKind::events).thread(7, 1000);
+  events.hit(1, 1100, {1}).hit(2, 1200, {2}).hit(1, 1300, {1}).hit(2, 3400, {3});
+  return definitions(test::rax_site(1, "a"), test::rax_site(2, "b"),
+                     SiteDefinition{.id = 3, .kind = ProbeKind::count, .name = "c"}, defined,
+                     CodeRelease{4, 4000}, LossReport{"why"}) +
+         compact(events) + compact(chunk(ChunkKind::counters).append(bytes_of(uint64_t{9})));
+}
+
+std::string slices_and_switches() {
+  using enum ProbeKind;
+  const auto wasm_mark = [](uint32_t id, const char* name) {
+    return SiteDefinition{
+        .id = id, .kind = mark, .name = name, .mark_id = id, .mark_source = MarkSource::wasm};
+  };
+  BuiltChunk switches = chunk(ChunkKind::switches);
+  uint64_t time = 1000;
+  for (const SwitchKind kind : {SwitchKind::created, SwitchKind::in, SwitchKind::blocked,
+                                SwitchKind::in, SwitchKind::preempted, SwitchKind::exited}) {
+    switches.append(bytes_of(format::SwitchRecord{time += 90, 100, 7, 1, kind, {'t'}}));
+  }
+  BuiltChunk parent = chunk(ChunkKind::events).thread(7, 1000);
+  parent.hit(1, 1100).hit(3, 1200).hit(5, 1250).hit(6, 1260).hit(4, 1400).hit(2, 1500);
+  BuiltChunk child = chunk(ChunkKind::events, process(2, 1, 7)).thread(8, 1000);
+  child.hit(1, 1150).thread(9, 1160).hit(2, 1170);
+  return compact(switches) +
+         definitions(SiteDefinition{.id = 1, .kind = begin, .name = "gc"},
+                     SiteDefinition{.id = 2, .kind = end},
+                     SiteDefinition{.id = 3, .kind = mark, .mark_id = 0x1001},
+                     SiteDefinition{.id = 4, .kind = mark, .mark_id = 0x1002},
+                     wasm_mark(5, "wasm:enter f"), wasm_mark(6, "wasm:exit f")) +
+         compact(parent) + compact(child);
+}
+
+}  // namespace
+
+Seeds jpt_seeds() {
+  using enum format::Architecture;
+  return {header(x86_64, 0) + values(),
+          header(x86_64, 0) + code("....\x48\xff\xc0\x90........\x75\xf2\xc3"),
+          header(aarch64, 2) + code("....\x20\x04\x01\x91........\xfd\xff\xff\x17"),
+          header(x86_64, 0) + slices_and_switches(), header(unknown, 2) + slices_and_switches()};
+}
+
+}  // namespace jitprobe::fuzz

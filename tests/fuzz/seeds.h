@@ -1,0 +1,17 @@
+// Sound inputs for a fuzzer to start from. Each tries to have one of everything.
+#pragma once
+
+#include "tests/fuzz/targets.h"
+
+namespace jitprobe::fuzz {
+
+Seeds jpt_seeds();
+Seeds json_seeds();
+Seeds perfetto_seeds();
+Seeds systrace_seeds();
+Seeds rawtrace_seeds();
+Seeds htrace_seeds();
+Seeds wrapper_seeds();
+Seeds wasm_seeds();
+
+}  // namespace jitprobe::fuzz

@@ -1,0 +1,2 @@
+jitprobe_test(limits SOURCES limits_test.cpp USES jitprobe jitprobe_test_support)
+jitprobe_test_runs(limits_test JITPROBE_COMMAND jitprobe_cli)
