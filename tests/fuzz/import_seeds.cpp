@@ -76,6 +76,8 @@ string legacy_packets() {
     packets += packet(field(11, number(1, 5) + field(22, "c") + field(4, old_value) +
                                     field(6, number(2, phase) + number(6, 1))));
   }
+  packets += packet(field(12, field(4, number(1, 1) + field(2, "a.c") + number(4, 7)))) +
+             event(8, number(9, 3) + number(34, 1) + field(33, field(3, "f")));
   return packets + event(9, number(9, 3) + number(36, 1) + number(31, 3) + number(12, 1));
 }
 
