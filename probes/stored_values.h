@@ -32,6 +32,11 @@ inline int64_t load_signed(std::span<const std::byte> bytes) {
   return static_cast<int64_t>(load_unsigned(bytes) << unused_bits) >> unused_bits;
 }
 
+/// A float is stored as a vector of one lane.
+inline bool is_one_float(const Field& field) {
+  return field.kind == FieldKind::lanes && field.type == ValueType::f32 && field.size == 4;
+}
+
 struct CapturedMemory {
   uint64_t address;
   std::span<const std::byte> readable;

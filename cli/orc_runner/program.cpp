@@ -2,22 +2,22 @@
 
 #include <fmt/core.h>
 #include <jitprobe/orc.h>
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
-#include <llvm/Demangle/Demangle.h>
 #include <llvm/ExecutionEngine/Orc/ExecutionUtils.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/IRReader/IRReader.h>
 #include <llvm/Support/SourceMgr.h>
 #include <llvm/Support/TargetSelect.h>
-#include <pthread.h>
 #include <unistd.h>
 
-#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 
+#include "cli/orc_runner/linking.h"
+#include "cli/orc_runner/llvm_errors.h"
 #include "jit/orc/names.h"
 #include "printer/escape.h"
 
@@ -28,29 +28,6 @@ using llvm::orc::LLJIT;
 using Main = int(int, char**, char**);
 using Constructor = void(int, char**, char**);
 using Destructor = void();
-
-constexpr const char* kConstructors = "jitprobe.constructors";
-constexpr const char* kDestructors = "jitprobe.destructors";
-
-/// LLVM's messages have several lines, and quote the module.
-std::string escaped_lines(llvm::StringRef text) {
-  constexpr size_t kMostBytes = 2000;
-  std::string lines;
-  for (const llvm::StringRef line : llvm::split(text.take_front(kMostBytes).rtrim(), '\n')) {
-    lines += (lines.empty() ? "" : "\n") + escaped(line);
-  }
-  return lines;
-}
-
-void check(llvm::Error error) {
-  if (error) throw Exception(escaped_lines(toString(std::move(error))));
-}
-
-template <typename T>
-T checked(llvm::Expected<T> result) {
-  check(result.takeError());
-  return std::move(*result);
-}
 
 /// LLVM would abort, which looks like a crash of the program.
 void exit_on_fatal_error(void* path, const char* reason, bool /*wants_crash_report*/) {
@@ -129,74 +106,6 @@ void check_pattern(const llvm::Module& module, const std::string& pattern) {
                   escaped(pattern)));
 }
 
-/// What a linker would add from the C library's start files and its static part.
-void add_start_files(llvm::Module& module, LLJIT& jit) {
-  llvm::orc::SymbolMap symbols;
-  const auto add = [&](const char* name, auto* function) {
-    symbols[jit.mangleAndIntern(name)] = {llvm::orc::ExecutorAddr::fromPtr(function),
-                                          llvm::JITSymbolFlags::Exported};
-  };
-  add("atexit", &atexit);
-  add("at_quick_exit", &at_quick_exit);
-  add("pthread_atfork", &pthread_atfork);
-  check(jit.getProcessSymbolsJITDylib()->define(llvm::orc::absoluteSymbols(std::move(symbols))));
-
-  llvm::GlobalVariable* handle = module.getNamedGlobal("__dso_handle");
-  if (handle != nullptr && handle->isDeclaration()) {
-    handle->setInitializer(llvm::Constant::getNullValue(handle->getValueType()));
-  }
-}
-
-void resolve_symbols(llvm::Module& module, LLJIT& jit) {
-  constexpr size_t kMostNames = 10;
-  std::vector<std::string> missing;
-  for (llvm::GlobalValue& value : module.global_values()) {
-    if (!value.isDeclaration() || value.use_empty() || value.getName().starts_with("llvm."))
-      continue;
-    // Code that is not position-independent takes libraries to be within 2 GB.
-    value.setVisibility(llvm::GlobalValue::DefaultVisibility);
-    value.setDSOLocal(false);
-    const llvm::StringRef name = llvm::GlobalValue::dropLLVMManglingEscape(value.getName());
-    // Only linking tells what the module's own assembly defines.
-    if (value.hasExternalWeakLinkage() ||
-        llvm::StringRef(module.getModuleInlineAsm()).contains(name)) {
-      continue;
-    }
-    if (!llvm::expectedToOptional(jit.lookup(*jit.getProcessSymbolsJITDylib(), name))) {
-      missing.push_back(escaped(llvm::demangle(name)));
-    }
-  }
-  if (missing.empty()) return;
-  if (missing.size() > kMostNames) {
-    missing[kMostNames] = fmt::format("and {} more", missing.size() - kMostNames);
-    missing.resize(kMostNames + 1);
-  }
-  throw Exception(fmt::format(
-      "unresolved symbols: {}. Add their modules with llvm-link, or their library with LD_PRELOAD",
-      llvm::join(missing, ", ")));
-}
-
-/// Replaces `list` with an array called `name`, in the order of priority, that ends with null.
-void export_by_priority(llvm::Module& module, const char* list, const char* name) {
-  std::vector<std::pair<uint64_t, llvm::Constant*>> entries;
-  if (llvm::GlobalVariable* old = module.getNamedGlobal(list); old && old->hasInitializer()) {
-    for (const llvm::Value* operand : old->getInitializer()->operand_values()) {
-      const auto* entry = llvm::cast<llvm::Constant>(operand);
-      if (entry->getAggregateElement(1)->isNullValue()) continue;
-      entries.emplace_back(entry->getAggregateElement(0U)->getUniqueInteger().getZExtValue(),
-                           entry->getAggregateElement(1));
-    }
-    old->eraseFromParent();
-  }
-  llvm::stable_sort(entries, llvm::less_first());
-  auto functions = llvm::to_vector(llvm::make_second_range(entries));
-  llvm::PointerType* pointer = llvm::PointerType::getUnqual(module.getContext());
-  functions.push_back(llvm::ConstantPointerNull::get(pointer));
-  llvm::ArrayType* type = llvm::ArrayType::get(pointer, functions.size());
-  llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(name, type))
-      ->setInitializer(llvm::ConstantArray::get(type, functions));
-}
-
 std::unique_ptr<LLJIT> make_jit() {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
@@ -227,10 +136,7 @@ Program::Program(const ProgramOptions& options) try
   check_target(*module, jit.getTargetTriple());
   state_->main_has_result = !main_of(*module).getReturnType()->isVoidTy();
   for (const std::string& pattern : options.functions) check_pattern(*module, pattern);
-  add_start_files(*module, jit);
-  resolve_symbols(*module, jit);
-  export_by_priority(*module, "llvm.global_ctors", kConstructors);
-  export_by_priority(*module, "llvm.global_dtors", kDestructors);
+  link_as_program(*module, jit);
 
   if (!options.functions.empty()) {
     orc::Options chosen = {.functions = options.functions};
@@ -245,6 +151,8 @@ Program::Program(const ProgramOptions& options) try
 Program::~Program() = default;
 
 void Program::run(int argc, char** argv) {
+  program_invocation_name = argv[0];
+  program_invocation_short_name = basename(argv[0]);
   const auto address_of = [&](const char* name) {
     try {
       return checked(state_->jit->lookup(name));

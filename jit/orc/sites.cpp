@@ -131,12 +131,11 @@ void IrProbe::add_value(llvm::IRBuilderBase& builder, llvm::Value* value, const 
            .reg = vector,
            .type = *lane});
     }
-  } else if (type->isFloatTy() && block.getParent()->hasFnAttribute(llvm::Attribute::StrictFP)) {
-    // Widening could raise an exception flag, which such a function may read.
-    add_value(builder, builder.CreateBitCast(value, builder.getInt32Ty()), name + ".bits");
   } else if (type->isFloatingPointTy()) {
-    add(type->isFloatTy() ? builder.CreateFPExt(value, builder.getDoubleTy()) : value,
-        {.kind = ItemKind::value, .text = name, .reg = vector});
+    // Widening a float could raise a floating-point exception.
+    add(value, {.kind = ItemKind::value,
+                .text = name,
+                .reg = type->isFloatTy() ? unplaced(RegisterBank::vector, sizeof(float)) : vector});
   } else {
     const uint64_t own_bits = block.getModule()->getDataLayout().getTypeSizeInBits(type);
     const uint64_t bits = std::bit_ceil(std::max<uint64_t>(own_bits, 8));

@@ -36,8 +36,10 @@ void store_vector(StubAssembler& a, const Mem& to, const Register& reg, uint32_t
     a.vmovups(to, ymm(reg.id));
   } else if (size == 16) {
     a.emit(reg.id < 16 ? Inst::kIdMovups : Inst::kIdVmovups, to, xmm(reg.id));
-  } else {
+  } else if (size == 8) {
     a.emit(reg.id < 16 ? Inst::kIdMovlps : Inst::kIdVmovlps, to, xmm(reg.id));
+  } else {
+    a.emit(reg.id < 16 ? Inst::kIdMovss : Inst::kIdVmovss, to, xmm(reg.id));
   }
 }
 
@@ -107,9 +109,10 @@ void store_capture(StubAssembler& a, const Capture& capture, int32_t values_offs
     a.mov(to, narrowed(a.program_value(reg, rax), capture.size));
   } else if (reg.spill) {
     // The base goes through rax each time: through rdx, the loads would look like guarded ones.
+    const Gp part = narrowed(rax, std::min(capture.size, 8U));
     for (uint32_t done = 0; done < capture.size; done += 8) {
-      a.mov(rax, a.spill_slot(*reg.spill, rax).cloneAdjusted(done));
-      a.mov(to.cloneAdjusted(done), rax);
+      a.mov(part, a.spill_slot(*reg.spill, rax).cloneAdjusted(done));
+      a.mov(to.cloneAdjusted(done), part);
     }
   } else {
     store_vector(a, to, reg, capture.size);

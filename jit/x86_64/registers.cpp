@@ -33,9 +33,9 @@ std::string any_vector_name(uint32_t id, uint32_t size) {
 }
 
 std::string vector_name(uint32_t id, uint32_t size) {
-  if (id >= 32 || (size != 16 && size != 32 && size != 64)) {
+  if (id >= 32 || (size != sizeof(float) && size != 16 && size != 32 && size != 64)) {
     refuse_register(fmt::format("vector register {} of {} bytes", id, size),
-                    "there are 32, of 16, 32 or 64 bytes");
+                    "there are 32, of 16, 32 or 64 bytes, or of 4 for one float");
   }
   std::string name = any_vector_name(id, size);
   const uint32_t needed = id >= 16 ? 64 : size;

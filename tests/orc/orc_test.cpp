@@ -3,6 +3,7 @@
 
 #include <array>
 #include <bit>
+#include <cfenv>
 #include <deque>
 #include <random>
 #include <thread>
@@ -112,9 +113,33 @@ TEST_P(EachJit, ArgumentsOfEveryScalarTypeAreCaptured) {
   for (const char* name : {"a", "b", "c", "d", "%frame", "e", "stack"}) {
     EXPECT_EQ(trace.events[0].value(name), ++expected) << name;
   }
-  EXPECT_EQ(std::bit_cast<double>(trace.events[0].value("x")), 1.5);
+  EXPECT_THAT(trace.events[0].text(), testing::HasSubstr(" x:<1.5> "));
   EXPECT_EQ(std::bit_cast<double>(trace.events[0].value("y")), 2.0);
-  EXPECT_EQ(std::bit_cast<double>(trace.events[1].value("result")), 1.5);
+  EXPECT_THAT(trace.events[1].text(), testing::StartsWith("result:<1.5> "));
+}
+
+TEST_P(EachJit, CapturingAFloatRaisesNoFloatingPointException) {
+  const LoadedTrace trace = record([] {
+    TestJit jit(kAll, GetParam());
+    // The call spills some, and the last two are past those that stay in place.
+    jit.add(R"(declare i32 @getpid()
+               define float @f(float %a, float %b, float %c, float %d, float %e, float %f, float %g,
+                               float %h, float %i, float %j, float %k, float %l) {
+                 call i32 @getpid()
+                 ret float %a
+               })",
+            [](const orc::Probes& probes, const Values& value) {
+              probes.snapshot("late", value("b"), value("l"));
+            });
+    auto* function = jit.find<float(float, float, float, float, float, float, float, float, float,
+                                    float, float, float)>("f");
+    std::feclearexcept(FE_ALL_EXCEPT);
+    function(std::numeric_limits<float>::signaling_NaN(), 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12);
+    EXPECT_EQ(std::fetestexcept(FE_ALL_EXCEPT), 0);
+  });
+  ASSERT_EQ(trace.events.size(), 3U);
+  EXPECT_THAT(trace.events[0].text(), testing::HasSubstr("h:<8> i:<9> j:<10> k:<11> l:<12> "));
+  EXPECT_EQ(trace.events[1].text(), "b:<2> l:<12>");
 }
 
 TEST_P(EachJit, ProbesInIrCaptureValuesMemoryAndRegisters) {

@@ -89,6 +89,58 @@ TEST_F(Orc, RunsCxxAsIfItWereLinked) {
                       "-x c++");
 }
 
+TEST_F(Orc, DoesWhatALinkerDoesWithSectionsAndIndirectFunctions) {
+  expect_as_if_linked(R"(
+    #include <stdio.h>
+    #define IN(name) __attribute__((section(name), aligned(8), used)) static
+    static void a(void) { puts("a"); }
+    static void b(void) { puts("b"); }
+    static void c(void) { puts("c"); }
+    __attribute__((constructor(200))) static void between(void) { puts("between"); }
+    IN(".init_array") void (*late[])(void) = {b, c};
+    IN(".init_array.00150") void (*early)(void) = a;
+    IN(".preinit_array") void (*first)(void) = c;
+    IN(".fini_array") void (*last[])(void) = {a, b};
+    IN("table") int entries[] = {1, 2, 3};
+    extern int __start_table[], __stop_table[];
+    __attribute__((target_clones("avx2", "default"))) int twice(int x) { return 2 * x; }
+    int main(int argc, char** argv) {
+      printf("%td %d %d\n", __stop_table - __start_table, twice(argc),
+             __builtin_cpu_supports("sse2") != 0);
+    })",
+                      "");
+}
+
+TEST_F(Orc, ReachesTheThreadLocalsOfLibraries) {
+  expect_as_if_linked(R"(
+    #include <cstdio>
+    #include <mutex>
+    #include <thread>
+    std::once_flag first, second;
+    void say(std::once_flag& flag) { std::call_once(flag, [] { std::puts("once"); }); }
+    int main() {
+      say(first);
+      std::thread([] { say(first), say(second); }).join();
+    })",
+                      "-x c++");
+}
+
+TEST_F(Orc, NamesTheProgramAfterItsModule) {
+  compile("#include <err.h>\nint main(void) { warnx(\"hello\"); }");
+  EXPECT_THAT(jitprobe({"orc", "./p.bc"}).err, testing::StartsWith("p.bc: hello\n"));
+}
+
+TEST_F(Orc, GivesFloatsToSqlAndToOtherViewersAsNumbers) {
+  compile("float half(float x) { return x / 2; } int main(void) { half(5); }");
+  ASSERT_EQ(jitprobe({"orc", "p.bc", "--functions", "half"}).status, 0);
+  EXPECT_EQ(jitprobe({"query", "trace.jpt", "--format", "csv",
+                      "select real_value, blob_value from probe_value where name = 'result'"})
+                .out,
+            "real_value,blob_value\n2.5,\n");
+  EXPECT_THAT(jitprobe({"convert", "trace.jpt", "--to", "json", "-o", "-"}).out,
+              HasSubstr("result\":2.5"));
+}
+
 TEST_F(Orc, ReadsTextAsWindowsSavesIt) {
   write_bytes(dir / "p.ll", "\xef\xbb\xbf; p\r\ndefine i32 @main() {\r\n  ret i32 7\r\n}");
   EXPECT_EQ(jitprobe({"orc", "p.ll"}).status, 7);

@@ -22,6 +22,7 @@ Value number(ValueType type, Bytes bytes) {
 /// What has no plainer form is printed into `text`.
 Value value_of(const Field& field, Bytes values, std::string& text) {
   const Bytes bytes = values.subspan(field.offset, field.stored_size());
+  if (is_one_float(field)) return double{load<float>(bytes)};
   switch (field.kind) {
     case FieldKind::integer: return load_signed(bytes);
     case FieldKind::real: return load<double>(bytes);

@@ -40,6 +40,7 @@ SqlValue int_value(const Field& field, Bytes values) {
 SqlValue real_value(const Field& field, Bytes values) {
   const Bytes bytes = content_of(field, values);
   if (field.kind == FieldKind::real) return load<double>(bytes);
+  if (is_one_float(field)) return double{load<float>(bytes)};
   if (field.kind != FieldKind::word || bytes.size() < field.size) return {};
   if (field.type == ValueType::f32) return double{load<float>(bytes)};
   if (field.type == ValueType::f64) return load<double>(bytes);
@@ -50,7 +51,7 @@ SqlValue blob_value(const Field& field, Bytes values) {
   const Bytes bytes = content_of(field, values);
   const bool is_blob = field.kind == FieldKind::vector || field.kind == FieldKind::lanes ||
                        field.kind == FieldKind::memory || field.kind == FieldKind::c_string;
-  return is_blob && !bytes.empty() ? SqlValue(bytes) : SqlValue();
+  return is_blob && !is_one_float(field) && !bytes.empty() ? SqlValue(bytes) : SqlValue();
 }
 
 SqlValue string_value(const Field& field, Bytes values) {

@@ -1,0 +1,183 @@
+#include "cli/orc_runner/linking.h"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/ExecutionEngine/Orc/LLJIT.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/ModuleUtils.h>
+#include <pthread.h>
+
+#include <cstdlib>
+
+#include "cli/orc_runner/llvm_errors.h"
+
+// The static part of libgcc has these, for __builtin_cpu_supports.
+extern "C" {
+int cpu_indicator_init() asm("__cpu_indicator_init");
+extern unsigned cpu_model asm("__cpu_model");
+extern unsigned cpu_features asm("__cpu_features2");
+}
+
+namespace jitprobe::cli {
+namespace {
+
+using llvm::orc::LLJIT;
+
+constexpr const char* kFindThreadLocal = "jitprobe.find_thread_local";
+
+/// Gives the calling thread's copy.
+void* find_thread_local(const char* name) { return dlsym(RTLD_DEFAULT, name); }
+
+/// What a linker would add from the C library's start files and its static part.
+void add_start_files(llvm::Module& module, LLJIT& jit) {
+  llvm::orc::SymbolMap symbols;
+  const auto add = [&](const char* name, auto* symbol) {
+    symbols[jit.mangleAndIntern(name)] = {llvm::orc::ExecutorAddr::fromPtr(symbol),
+                                          llvm::JITSymbolFlags::Exported};
+  };
+  add("atexit", &atexit);
+  add("at_quick_exit", &at_quick_exit);
+  add("pthread_atfork", &pthread_atfork);
+  add("__cpu_indicator_init", &cpu_indicator_init);
+  add("__cpu_model", &cpu_model);
+  add("__cpu_features2", &cpu_features);
+  add(kFindThreadLocal, &find_thread_local);
+  check(jit.getProcessSymbolsJITDylib()->define(llvm::orc::absoluteSymbols(std::move(symbols))));
+
+  llvm::GlobalVariable* handle = module.getNamedGlobal("__dso_handle");
+  if (handle != nullptr && handle->isDeclaration()) {
+    handle->setInitializer(llvm::Constant::getNullValue(handle->getValueType()));
+  }
+}
+
+/// The JIT emulates thread-local variables, and so can't reach those of a library by itself.
+void look_up_foreign_thread_locals(llvm::Module& module) {
+  llvm::IRBuilder<> builder(module.getContext());
+  for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
+    if (!variable.isThreadLocal() || !variable.isDeclaration()) continue;
+    const std::string name = variable.getName().str();
+    if (dlsym(RTLD_DEFAULT, name.c_str()) == nullptr) continue;
+    for (llvm::User* user : llvm::make_early_inc_range(variable.users())) {
+      auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
+      if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::threadlocal_address) {
+        throw Exception(fmt::format(
+            "it uses a library's thread-local {} without llvm.threadlocal.address; make it with "
+            "clang-{}",
+            escaped(llvm::demangle(name)), LLVM_VERSION_MAJOR));
+      }
+      builder.SetInsertPoint(call);
+      call->replaceAllUsesWith(builder.CreateCall(
+          module.getOrInsertFunction(kFindThreadLocal, builder.getPtrTy(), builder.getPtrTy()),
+          builder.CreateGlobalString(name)));
+      call->eraseFromParent();
+    }
+    variable.eraseFromParent();
+  }
+}
+
+void resolve_indirect_functions(llvm::Module& module) {
+  for (llvm::GlobalAlias& alias : llvm::make_early_inc_range(module.aliases())) {
+    if (!llvm::isa<llvm::GlobalIFunc>(alias.getAliasee())) continue;
+    alias.replaceAllUsesWith(alias.getAliasee());
+    alias.eraseFromParent();
+  }
+  if (module.ifunc_empty() || !llvm::lowerGlobalIFuncUsersAsGlobalCtor(module)) return;
+  throw Exception("a variable starts out as the address of an ifunc; take that in a function");
+}
+
+/// JITLink defines these.
+bool is_edge_of_section(const llvm::Module& module, llvm::StringRef name) {
+  if (!name.consume_front("__start_") && !name.consume_front("__stop_")) return false;
+  return llvm::any_of(module.global_objects(),
+                      [&](const llvm::GlobalObject& each) { return each.getSection() == name; });
+}
+
+void resolve_symbols(llvm::Module& module, LLJIT& jit) {
+  constexpr size_t kMostNames = 10;
+  std::vector<std::string> missing;
+  for (llvm::GlobalValue& value : module.global_values()) {
+    if (!value.isDeclaration() || value.use_empty() || value.getName().starts_with("llvm."))
+      continue;
+    // Code that is not position-independent takes libraries to be within 2 GB.
+    value.setVisibility(llvm::GlobalValue::DefaultVisibility);
+    value.setDSOLocal(false);
+    const llvm::StringRef name = llvm::GlobalValue::dropLLVMManglingEscape(value.getName());
+    // Only linking tells what the module's own assembly defines.
+    if (value.hasExternalWeakLinkage() || is_edge_of_section(module, name) ||
+        llvm::StringRef(module.getModuleInlineAsm()).contains(name)) {
+      continue;
+    }
+    if (!llvm::expectedToOptional(jit.lookup(*jit.getProcessSymbolsJITDylib(), name))) {
+      missing.push_back(escaped(llvm::demangle(name)));
+    }
+  }
+  if (missing.empty()) return;
+  if (missing.size() > kMostNames) {
+    missing[kMostNames] = fmt::format("and {} more", missing.size() - kMostNames);
+    missing.resize(kMostNames + 1);
+  }
+  throw Exception(fmt::format(
+      "unresolved symbols: {}. Add their modules with llvm-link, or their library with LD_PRELOAD",
+      llvm::join(missing, ", ")));
+}
+
+using Prioritized = std::vector<std::pair<int64_t, llvm::Constant*>>;
+
+/// Adds the functions that the module itself puts in a section such as .init_array.101.
+void add_section(llvm::Module& module, llvm::StringRef section, int64_t usual_priority,
+                 Prioritized& entries) {
+  for (llvm::GlobalVariable& variable : module.globals()) {
+    llvm::StringRef suffix = variable.getSection();
+    if (!variable.hasInitializer() || !suffix.consume_front(section)) continue;
+    int64_t priority = usual_priority;
+    if (suffix.consume_front(".")) llvm::to_integer(suffix, priority, 10);
+    llvm::Constant* content = variable.getInitializer();
+    if (content->getType()->isPointerTy()) entries.emplace_back(priority, content);
+    for (unsigned i = 0; content->getType()->isArrayTy() && content->getAggregateElement(i); ++i) {
+      entries.emplace_back(priority, content->getAggregateElement(i));
+    }
+  }
+}
+
+/// Replaces `list` with an array called `name`, which also has the `entries`.
+void export_by_priority(llvm::Module& module, const char* list, const char* name,
+                        Prioritized entries) {
+  if (llvm::GlobalVariable* old = module.getNamedGlobal(list); old && old->hasInitializer()) {
+    for (const llvm::Value* operand : old->getInitializer()->operand_values()) {
+      const auto* entry = llvm::cast<llvm::Constant>(operand);
+      entries.emplace_back(entry->getAggregateElement(0U)->getUniqueInteger().getZExtValue(),
+                           entry->getAggregateElement(1));
+    }
+    old->eraseFromParent();
+  }
+  std::erase_if(entries, [](const auto& entry) { return entry.second->isNullValue(); });
+  llvm::stable_sort(entries, llvm::less_first());
+  auto functions = llvm::to_vector(llvm::make_second_range(entries));
+  llvm::PointerType* pointer = llvm::PointerType::getUnqual(module.getContext());
+  functions.push_back(llvm::ConstantPointerNull::get(pointer));
+  llvm::ArrayType* type = llvm::ArrayType::get(pointer, functions.size());
+  llvm::cast<llvm::GlobalVariable>(module.getOrInsertGlobal(name, type))
+      ->setInitializer(llvm::ConstantArray::get(type, functions));
+}
+
+}  // namespace
+
+void link_as_program(llvm::Module& module, LLJIT& jit) {
+  add_start_files(module, jit);
+  look_up_foreign_thread_locals(module);
+  resolve_indirect_functions(module);
+  resolve_symbols(module, jit);
+
+  constexpr int64_t kUsualPriority = 65535;
+  Prioritized constructors;
+  add_section(module, ".preinit_array", -1, constructors);
+  add_section(module, ".init_array", kUsualPriority, constructors);
+  export_by_priority(module, "llvm.global_ctors", kConstructors, std::move(constructors));
+  Prioritized destructors;
+  add_section(module, ".fini_array", kUsualPriority, destructors);
+  export_by_priority(module, "llvm.global_dtors", kDestructors, std::move(destructors));
+}
+
+}  // namespace jitprobe::cli
