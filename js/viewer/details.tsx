@@ -1,11 +1,11 @@
-// The selected hit or slice.
+// The selected hit, slice or value of a counter.
 import type { VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 
 import { formatCell, formatTime, hex } from "./format.js";
 import { useLoaded } from "./hooks.js";
 import type { Plot } from "./plot.js";
-import { neighbourAtSite } from "./sources.js";
+import { durationIn, neighbourAtSite } from "./sources.js";
 import type { Selection } from "./timeline_view.js";
 import type { Cell, Trace } from "./trace.js";
 import { type Value, Values } from "./values.js";
@@ -106,6 +106,7 @@ export function HitDetails({ trace, id, plots, onPlot }: HitProps): VNode {
 const THREAD = "(select ifnull(name, '') || ' ' || tid from thread where id = e.utid)";
 const FIELDS: Record<string, string | undefined> = {
   slice: "name as title, category",
+  counter: "(select name from track where id = e.track_id) as title, value",
   sched: `${THREAD} as title, cpu, end_state, priority`,
   thread_state: `${THREAD} as title, state, cpu`,
 };
@@ -114,13 +115,12 @@ export function SpanDetails({ trace, selected }: { trace: Trace; selected: Selec
   const { value, error } = useLoaded(async () => {
     const { table, id } = selected;
     const [row] = await trace.select<Record<string, Cell>>(`
-      select ${FIELDS[table] ?? ""}, ${trace.since("ts")} as start, dur from ${table} e where id = ${id}`);
+      select ${FIELDS[table] ?? ""}, ${trace.since("ts")} as start, ${durationIn(table)} as dur
+      from ${table} e where id = ${id}`);
     const { title = null, start, dur, ...rest } = row ?? {};
-    const fields: (readonly Cell[])[] = [
-      ["start", formatTime(Number(start), 1)],
-      ["duration", dur === -1 ? "never ended" : formatTime(Number(dur), 1)],
-      ...Object.entries(rest).filter(([, cell]) => cell !== null),
-    ];
+    const fields: (readonly Cell[])[] = [["start", formatTime(Number(start), 1)]];
+    if (table !== "counter") fields.push(["duration", dur === -1 ? "never ended" : formatTime(Number(dur), 1)]);
+    fields.push(...Object.entries(rest).filter(([, cell]) => cell !== null));
     if (table !== "slice") return { title, fields };
     const { rows } = await trace.query(`
       select key, coalesce(string_value, int_value, real_value) from args

@@ -1,12 +1,12 @@
 // The rows of the timeline.
-import type { Plot } from "./plot.js";
+import { type Plot, type Series, seriesOf } from "./plot.js";
 import { DEPTHS, indexOf, type Source, sources } from "./sources.js";
 import type { Trace } from "./trace.js";
 
 export type Lane = { key: string; title: string; height: number } & (
   | { kind: "heading" }
   | { kind: "events"; source: Source; lane: number }
-  | { kind: "plot"; plot: Plot }
+  | { kind: "plot" | "counter"; series: Series }
 );
 
 function heading(key: string, title: string): Lane {
@@ -19,7 +19,12 @@ function events(source: Source, lane: number, title: string): Lane {
 
 export function plotLane(plot: Plot): Lane {
   const title = `${plot.value} at ${plot.siteName}`;
-  return { kind: "plot", key: `plot ${plot.site} ${plot.value}`, title, height: 84, plot };
+  return { kind: "plot", key: `plot ${plot.site} ${plot.value}`, title, height: 84, series: seriesOf(plot) };
+}
+
+function counter(track: number, title: string): Lane {
+  const series = { source: sources.counters, lane: track, value: "e.value" };
+  return { kind: "counter", key: `counter ${track}`, title, height: 44, series };
 }
 
 export async function lanesOf(trace: Trace): Promise<Lane[]> {
@@ -49,6 +54,14 @@ export async function lanesOf(trace: Trace): Promise<Lane[]> {
   for (const [source, title] of [[sources.marks, "Marks"], [sources.hits, "Probe hits"]] as const) {
     for (const utid of await used(source)) add(`thread ${utid}`, events(source, utid, title));
   }
+  const counters = await trace.select<{ id: number; title: string; owner: string }>(`
+    select track.id, ifnull('CPU ' || c.cpu || ' ', '') || ifnull(track.name, 'Counter') as title,
+           coalesce('thread ' || t.utid, 'process ' || p.upid, iif(c.cpu is null, 'global', 'cpus')) as owner
+    from counter_track track left join thread_counter_track t using (id)
+      left join process_counter_track p using (id) left join cpu_counter_track c using (id)
+    where track.id in (select lane from ${await indexOf(trace, sources.counters)})
+    order by c.cpu, track.name`);
+  for (const { id, title, owner } of counters) add(owner, counter(id, title));
 
   const owners = await trace.select<{ key: string; title: string }>(`
     select 'process ' || upid as key, coalesce(name, 'Process') || ifnull(' ' || pid, '') as title,

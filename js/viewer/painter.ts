@@ -89,7 +89,8 @@ export class Painter {
     });
   }
 
-  curve({ points, sampled }: Curve, top: number, height: number): void {
+  /** Each value holds until the next, and the last until `end`. */
+  curve({ points, sampled }: Curve, top: number, height: number, end: number): void {
     const { context } = this;
     if (points.length === 0) return;
     const low = Math.min(...points.map((point) => point.low));
@@ -99,16 +100,15 @@ export class Painter {
     this.use("accent");
     context.beginPath();
     points.forEach((point, i) => {
-      const x = this.x(point.time);
-      context.lineTo(x, y((points[i - 1] ?? point).high));
-      context.lineTo(x, y(point.low));
-      context.lineTo(x, y(point.high));
-      context.fillRect(x - 2, y(point.high) - 2, 4, 4);
+      const x = Math.max(this.x(point.time), -9);
+      for (const value of [point.low, point.high, point.last]) context.lineTo(x, y(value));
+      context.lineTo(Math.min(this.x(points[i + 1]?.time ?? end), this.width + 9), y(point.last));
+      context.fillRect(x - 1.5, y(point.last) - 1.5, 3, 3);
     });
     context.stroke();
     this.use("muted");
-    const note = sampled ? "   (one hit per pixel; zoom in to see every spike)" : "";
+    const note = sampled ? "   (one value per pixel; zoom in to see every spike)" : "";
     context.fillText(`${high}${note}`, 4, top + 10);
-    context.fillText(String(low), 4, top + height - 10);
+    if (low < high) context.fillText(String(low), 4, top + height - 10);
   }
 }

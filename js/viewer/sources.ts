@@ -44,6 +44,7 @@ export const sources = {
   sites: { ...hit, name: "sites", lane: "+e.site_id" },
   marks: { ...hit, name: "marks", table: "mark", lane: "+e.utid" },
   states: { name: "states", table: "thread_state", lane: "+e.utid", duration: "e.dur", label: "e.state" },
+  counters: { name: "counters", table: "counter", lane: "+e.track_id", duration: "0", label: "null" },
   cpus: {
     name: "cpus",
     table: "sched",
@@ -52,6 +53,11 @@ export const sources = {
     label: "(select coalesce(name, tid) || '' from thread where id = e.utid)",
   },
 } satisfies Record<string, Source>;
+
+/** SQL for the duration of the row `e` of one of the sources' tables. */
+export function durationIn(table: string): string {
+  return Object.values(sources).find((source) => source.table === table)?.duration ?? "0";
+}
 
 /** The name of the source's index, which is built at the first call. */
 export async function indexOf(trace: Trace, source: Source): Promise<string> {
@@ -62,6 +68,26 @@ export async function indexOf(trace: Trace, source: Source): Promise<string> {
       select ${source.lane}, e.id | ${LAST_OF_BLOCK}, e.id, e.ts from ${source.table} e;
     create index ${index}_by_time on ${index}(lane, ts, block, id)`);
   return index;
+}
+
+/** SQL for the id of the lane's last row before a timestamp. */
+function lastBefore(index: string, source: Source, lane: number, time: string): string {
+  return `(
+    select (select e.id from ${source.table} e
+            where e.id between b.id and b.block and e.ts < ${time} and ${source.lane} = ${lane}
+            order by e.id desc limit 1)
+    from ${index} b where b.lane = ${lane} and b.ts < ${time}
+    order by b.ts desc, b.block desc limit 1)`;
+}
+
+/** SQL for `walk(id)`: all rows that start in the span, and the last before it. */
+export async function everyRow(trace: Trace, source: Source, lane: number, span: Span): Promise<string> {
+  const start = trace.timestamp(span.start);
+  return `with walk(id) as (
+    select ${lastBefore(await indexOf(trace, source), source, lane, start)}
+    union all
+    select e.id from ${source.table} e
+    where e.ts between ${start} and ${trace.timestamp(span.end)} and ${source.lane} = ${lane})`;
 }
 
 /**
@@ -78,16 +104,10 @@ export async function walk(
   const index = await indexOf(trace, source);
   const start = trace.timestamp(Math.floor(span.start));
   const step = Math.max(1, Math.floor((span.end - span.start) / pixels));
-  const lastBefore = (time: string): string => `(
-    select (select e.id from ${source.table} e
-            where e.id between b.id and b.block and e.ts < ${time} and ${source.lane} = ${lane}
-            order by e.id desc limit 1)
-    from ${index} b where b.lane = ${lane} and b.ts < ${time}
-    order by b.ts desc, b.block desc limit 1)`;
   return `with recursive walk(id) as (
-    select ${lastBefore(trace.timestamp(span.end + 1))}
+    select ${lastBefore(index, source, lane, trace.timestamp(span.end + 1))}
     union all
-    select ${lastBefore(`last.ts - (last.ts - ${start}) % ${step}`)}
+    select ${lastBefore(index, source, lane, `last.ts - (last.ts - ${start}) % ${step}`)}
     from walk cross join ${source.table} last on last.id = walk.id where +last.ts >= ${start})`;
 }
 

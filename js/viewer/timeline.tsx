@@ -5,6 +5,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { useKeys } from "./hooks.js";
 import type { Lane } from "./lanes.js";
 import { RULER_HEIGHT } from "./painter.js";
+import { durationIn } from "./sources.js";
 import { type Selection, TimelineView } from "./timeline_view.js";
 import type { Trace } from "./trace.js";
 
@@ -47,11 +48,10 @@ export function Timeline({ trace, lanes, selected, onSelect, onError }: Props): 
 
   const withSelection = (use: (time: number, duration: number) => void): void => {
     if (!selected) return;
-    const duration = ["probe_hit", "mark"].includes(selected.table) ? "0" : "dur";
     trace
       .select<{ time: number; duration: number }>(
-        `select ${trace.since("ts")} as time, cast(${duration} as real) as duration
-         from ${selected.table} where id = ${selected.id}`,
+        `select ${trace.since("ts")} as time, cast(${durationIn(selected.table)} as real) as duration
+         from ${selected.table} e where id = ${selected.id}`,
       )
       .then(([row]) => {
         if (row) use(row.time, row.duration < 0 ? trace.duration - row.time : row.duration);

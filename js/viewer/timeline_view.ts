@@ -69,9 +69,9 @@ export class TimelineView {
 
   pick(x: number, y: number): (Selection & { label?: string | null }) | undefined {
     const lane = this.visibleLanes().find(([{ height }, top]) => y >= top && y < top + height)?.[0];
-    if (!lane || y < RULER_HEIGHT) return undefined;
+    if (!lane || lane.kind === "heading" || y < RULER_HEIGHT) return undefined;
     const summary = this.summaries.get(lane.key);
-    const table = lane.kind === "events" ? lane.source.table : "probe_hit";
+    const { table } = lane.kind === "events" ? lane.source : lane.series.source;
     const time = this.timeAt(x);
     let reach = this.timeAt(x + REACH_PIXELS) - time;
     let nearest;
@@ -83,7 +83,9 @@ export class TimelineView {
       reach = distance;
       nearest = { table, id, label };
     }
-    return nearest;
+    if (nearest || lane.kind !== "counter") return nearest;
+    const held = candidates.filter((point) => point.time <= time).pop();
+    return held && { table, id: held.id };
   }
 
   redraw(): void {
@@ -123,7 +125,7 @@ export class TimelineView {
       const { items, curve } = this.summaries.get(lane.key) ?? {};
       if (lane.kind === "heading") painter.band(top, lane.height);
       if (lane.kind === "events" && items) painter.events(lane.source, items, top, lane.height);
-      if (curve) painter.curve(curve, top, lane.height);
+      if (curve) painter.curve(curve, top, lane.height, this.trace.duration);
     }
     painter.ruler(height);
     if (this.cursor !== undefined) painter.cursor(this.cursor, height);
@@ -141,7 +143,7 @@ export class TimelineView {
     try {
       for (const lane of stale) {
         const summary: Summary = { span };
-        if (lane.kind === "plot") summary.curve = await curveOf(trace, lane.plot, span, pixels);
+        if ("series" in lane) summary.curve = await curveOf(trace, lane.series, span, pixels);
         if (lane.kind === "events") {
           summary.items = await itemsOf(trace, lane.source, lane.lane, span, pixels);
         }

@@ -245,6 +245,31 @@ test("a click finds the right slice among many of other threads", async (t) => {
   await page.getByRole("heading", { name: "early" }).waitFor();
 });
 
+test("a counter is drawn, and holds its value until the next", async (t) => {
+  const sample = (ts, bytes) => ({ ph: "C", pid: 1, name: "heap", ts, args: { bytes } });
+  const spike = [sample(100, 5), sample(100.001, 90), sample(100.002, 20)];
+  const page = await drop(t, "counter.json", JSON.stringify([sample(0, 10), ...spike, sample(1000, 40)]));
+  const valueAt = async (time, expected) => {
+    await clickLane(page, "heap bytes", time);
+    await page.getByRole("row", { name: `value ${expected}`, exact: true }).waitFor();
+  };
+  const isCurveInMiddle = () =>
+    page.locator("canvas").evaluate((canvas) => {
+      const { data } = canvas.getContext("2d").getImageData(canvas.width / 2, 46, 1, 44);
+      return data.some((alpha, i) => i % 4 === 3 && alpha > 100);
+    });
+  await valueAt(500_000, 20);
+  await valueAt(50_000, 10);
+  await screenshot(page, "counter");
+
+  await page.mouse.move(700, 100);
+  await page.keyboard.type("wwwwww");
+  const { start, length } = await span(page);
+  assert.ok(start > 101_000 && start + length < 1_000_000, "no sample is in sight");
+  assert.ok(await isCurveInMiddle());
+  await valueAt(start + length / 2, 20);
+});
+
 test("text from a trace is never markup", async (t) => {
   const text = `<img src=x onerror="document.title='run'">`;
   const page = await drop(t, text, JSON.stringify([
