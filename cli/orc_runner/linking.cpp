@@ -87,11 +87,17 @@ void resolve_indirect_functions(llvm::Module& module) {
   throw Exception("a variable starts out as the address of an ifunc; take that in a function");
 }
 
-/// JITLink defines these.
-bool is_edge_of_section(const llvm::Module& module, llvm::StringRef name) {
+/// If `name` is the start or the end of a section, which JITLink defines, keeps all that is in it.
+bool keep_section_bounded_by(llvm::Module& module, llvm::StringRef name) {
   if (!name.consume_front("__start_") && !name.consume_front("__stop_")) return false;
-  return llvm::any_of(module.global_objects(),
-                      [&](const llvm::GlobalObject& each) { return each.getSection() == name; });
+  bool exists = false;
+  for (llvm::GlobalObject& object : module.global_objects()) {
+    if (object.getSection() != name) continue;
+    exists = true;
+    if (!object.hasName()) object.setName("unnamed");
+    object.setLinkage(llvm::GlobalValue::ExternalLinkage);
+  }
+  return exists;
 }
 
 void resolve_symbols(llvm::Module& module, LLJIT& jit) {
@@ -105,7 +111,7 @@ void resolve_symbols(llvm::Module& module, LLJIT& jit) {
     value.setDSOLocal(false);
     const llvm::StringRef name = llvm::GlobalValue::dropLLVMManglingEscape(value.getName());
     // Only linking tells what the module's own assembly defines.
-    if (value.hasExternalWeakLinkage() || is_edge_of_section(module, name) ||
+    if (keep_section_bounded_by(module, name) || value.hasExternalWeakLinkage() ||
         llvm::StringRef(module.getModuleInlineAsm()).contains(name)) {
       continue;
     }

@@ -20,7 +20,8 @@ Probe callback(Callback function) {
 }
 
 /// The registers that a callback sees, and the rest from `state`.
-MachineState seen_by(Context& context, MachineState state) {
+MachineState seen_by(Context& context, const MachineState& before) {
+  MachineState state = before;
   for (int id = 0; id < machine().general_count; ++id) state.general[id] = context.gpr(id);
   for (int id = 0; id < machine().mask_count; ++id) state.masks[id] = context.mask(id);
   for (int id = 0; id < machine().vector_count; ++id) {
