@@ -53,11 +53,10 @@ if(TARGET jitprobe_orc)
   target_link_libraries(jitprobe_orc_runner PRIVATE jitprobe_orc jitprobe_orc_names jitprobe_printer)
   # Its time goes to LLVM's library and to the program that it runs.
   target_compile_options(jitprobe_orc_runner PRIVATE -O0)
-  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/lib/jitprobe ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(jitprobe_orc_runner PROPERTIES
     OUTPUT_NAME orc_runner
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/jitprobe
-    INSTALL_RPATH "$ORIGIN/${libraries}")
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/jitprobe)
+  jitprobe_find_libraries_from(jitprobe_orc_runner lib/jitprobe)
   install(TARGETS jitprobe_orc_runner RUNTIME DESTINATION lib/jitprobe COMPONENT jitprobe-orc)
   add_dependencies(jitprobe_cli jitprobe_orc_runner)
 endif()

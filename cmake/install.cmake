@@ -17,7 +17,8 @@ function(jitprobe_install_library library description runtime development)
   # A project in C alone knows no features of C++.
   target_compile_features(${library} INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
   set_target_properties(${library} PROPERTIES
-    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  jitprobe_find_libraries_from(${library} ${CMAKE_INSTALL_LIBDIR})
 
   string(REPLACE _ - package ${library})
   file(RELATIVE_PATH include_folder
@@ -45,8 +46,7 @@ if(JITPROBE_ALL)
   jitprobe_install_library(jitprobe_wasm "WebAssembly modules with trace marks" jitprobe jitprobe)
   jitprobe_install_library(jitprobe_trace_processor "SQL over traces" jitprobe jitprobe)
 
-  file(RELATIVE_PATH libraries ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-  set_target_properties(jitprobe_cli PROPERTIES INSTALL_RPATH $ORIGIN/${libraries})
+  jitprobe_find_libraries_from(jitprobe_cli ${CMAKE_INSTALL_BINDIR})
   install(TARGETS jitprobe_cli)
 
   install(FILES CHANGELOG.md LICENSE README.md TYPE DOC)

@@ -15,7 +15,7 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 find_package(fmt REQUIRED)
@@ -36,6 +36,16 @@ function(jitprobe_hide_internals target)
   set(script ${PROJECT_SOURCE_DIR}/cmake/exports.map)
   target_link_options(${target} PRIVATE LINKER:--version-script=${script})
   set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
+endfunction()
+
+# jitprobe_find_libraries_from(TARGET FOLDER) is for a target that is installed in FOLDER. The build
+# folder has the same layout, so one run path serves both. CMake would pad a second one with empty
+# entries, which make the loader search the current folder.
+function(jitprobe_find_libraries_from target folder)
+  cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
+  file(RELATIVE_PATH libraries ${folder} ${CMAKE_INSTALL_FULL_LIBDIR})
+  set_target_properties(${target} PROPERTIES
+    INSTALL_RPATH $ORIGIN/${libraries} BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
 # jitprobe_script(TARGET SOURCE OUTPUT) bundles TypeScript into one CommonJS file for Node.js 18 or

@@ -23,6 +23,11 @@ class CliTest : public testing::Test {
     return run_command({"sh", "-c", script, JITPROBE_COMMAND}, dir.path());
   }
 
+  /// Makes bin/jitprobe, with its libraries but without its agents, runner and viewer.
+  void install_command_alone() const {
+    ASSERT_EQ(shell("mkdir bin lib && cp $0 bin && ln -s ${0%/*}/../lib/*.so* lib").status, 0);
+  }
+
   TempDir dir;
 };
 

@@ -59,5 +59,14 @@ TEST_F(Usage, AMistakeExitsWith2AndMakesNoFile) {
   EXPECT_TRUE(dir.file_names().empty());
 }
 
+// An empty entry stands for the current folder.
+TEST_F(CliTest, LooksForLibrariesOnlyBesideItself) {
+  const std::string paths = shell(R"(cd ${0%/*}/.. &&
+      for file in $(find bin lib -type f); do readelf -d $file; done 2>/dev/null |
+      sed -n 's/.*r*path: .\(.*\).$/\1/p' | tr : '\n' | cut -c 1-7 | sort -u)")
+                                .out;
+  EXPECT_EQ(paths, "$ORIGIN\n");
+}
+
 }  // namespace
 }  // namespace jitprobe::test

@@ -12,9 +12,8 @@ using testing::HasSubstr;
 class View : public CliTest {
  protected:
   View() {
-    std::filesystem::create_directories(dir / "bin");
     std::filesystem::create_directories(dir / "share/jitprobe/viewer/assets");
-    std::filesystem::copy_file(JITPROBE_COMMAND, dir / "bin/jitprobe");
+    install_command_alone();
     write_bytes(dir / "share/jitprobe/viewer/assets/a.wasm", "module");
     write_bytes(dir / "share/jitprobe/secret", "secret");
     write_bytes(dir / "a 'b.jpt", TraceBuilder().bytes());

@@ -219,8 +219,8 @@ TEST_F(Orc, RefusesBitcodeOfANewerLlvm) {
 
 TEST_F(Orc, SaysWhatToInstallWhereThereIsNoRunner) {
   EXPECT_THAT(shell("ldd $0").out, Not(HasSubstr("LLVM")));
-  EXPECT_THAT(shell("mkdir bin && cp $0 bin && bin/jitprobe orc p.ll").err,
-              HasSubstr("llvm-19-dev"));
+  install_command_alone();
+  EXPECT_THAT(shell("bin/jitprobe orc p.ll").err, HasSubstr("llvm-19-dev"));
 }
 
 }  // namespace

@@ -241,9 +241,10 @@ TEST_P(Node, FindsTheAgentUnderAnyPath) {
   const std::filesystem::path command = JITPROBE_COMMAND;
   const std::filesystem::path prefix = dir / R"(my "odd" tools)";
   std::filesystem::create_directories(prefix / "bin");
-  std::filesystem::create_directories(prefix / "lib");
   std::filesystem::copy(command, prefix / "bin");
-  std::filesystem::copy(command.parent_path() / "../lib/jitprobe", prefix / "lib/jitprobe");
+  std::filesystem::copy(
+      command.parent_path() / "../lib", prefix / "lib",
+      std::filesystem::copy_options::recursive | std::filesystem::copy_options::copy_symlinks);
   write_app("load(bytes).HOT();");
   const CommandResult result = run({prefix / "bin/jitprobe", "record", "--", "node", "app.js"});
   ASSERT_EQ(result.status, 0) << result.err;

@@ -28,11 +28,10 @@ target_link_libraries(jitprobe_node_agent PRIVATE jitprobe_capture)
 jitprobe_hide_internals(jitprobe_node_agent)
 # V8 jumps into the agent for as long as the process lives.
 target_link_options(jitprobe_node_agent PRIVATE LINKER:-z,nodelete)
-file(RELATIVE_PATH libraries ${CMAKE_INSTALL_PREFIX}/${agent_folder} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(jitprobe_node_agent PROPERTIES
   PREFIX "" OUTPUT_NAME node_agent SUFFIX .node
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder}
-  INSTALL_RPATH "$ORIGIN/${libraries}")
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder})
+jitprobe_find_libraries_from(jitprobe_node_agent ${agent_folder})
 install(TARGETS jitprobe_node_agent LIBRARY DESTINATION ${agent_folder})
 add_dependencies(jitprobe_node_launch jitprobe_node_agent)
 

@@ -4,8 +4,8 @@ target_link_libraries(jitprobe_chromium_agent PRIVATE jitprobe_capture)
 jitprobe_hide_internals(jitprobe_chromium_agent)
 set_target_properties(jitprobe_chromium_agent PROPERTIES
   PREFIX "" OUTPUT_NAME chromium_agent
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder}
-  INSTALL_RPATH "$ORIGIN/${libraries}")
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${agent_folder})
+jitprobe_find_libraries_from(jitprobe_chromium_agent ${agent_folder})
 install(TARGETS jitprobe_chromium_agent LIBRARY DESTINATION ${agent_folder})
 
 add_library(jitprobe_chromium_stand_in MODULE chromium_stand_in.cpp)
