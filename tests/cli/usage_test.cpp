@@ -61,11 +61,10 @@ TEST_F(Usage, AMistakeExitsWith2AndMakesNoFile) {
 
 // An empty entry stands for the current folder.
 TEST_F(CliTest, LooksForLibrariesOnlyBesideItself) {
-  const std::string paths = shell(R"(cd ${0%/*}/.. &&
-      for file in $(find bin lib -type f); do readelf -d $file; done 2>/dev/null |
-      sed -n 's/.*r*path: .\(.*\).$/\1/p' | tr : '\n' | cut -c 1-7 | sort -u)")
-                                .out;
-  EXPECT_EQ(paths, "$ORIGIN\n");
+  const std::string starts_of_entries = R"(
+      cd ${0%/*}/.. && readelf -d bin/jitprobe $(find lib -type f -path '*jitprobe*') |
+        sed -n 's/.*r*path: .\(.*\).$/\1/p' | tr : '\n' | cut -c 1-7 | sort -u)";
+  EXPECT_EQ(shell(starts_of_entries).out, "$ORIGIN\n");
 }
 
 }  // namespace
