@@ -12,12 +12,14 @@ constexpr size_t kNone = std::string_view::npos;
 /// Where the stream starts, if it does.
 size_t stream_start(std::string_view text) {
   constexpr size_t kMaxBannerSize = 1024;
+  size_t first = kNone;
   for (const std::string_view sign : {"TRACE:\nx", "TRACE:\r\nx"}) {
     const size_t at = text.substr(0, kMaxBannerSize).find(sign);
     if (at == kNone) continue;
-    if (const size_t start = at + sign.size() - 1; is_zlib(text.substr(start))) return start;
+    const size_t start = at + sign.size() - 1;
+    if (start < first && is_zlib(text.substr(start))) first = start;
   }
-  return kNone;
+  return first;
 }
 
 class CompressedParser : public Importer {
