@@ -49,7 +49,8 @@ install(DIRECTORY ${viewer} DESTINATION share/jitprobe OPTIONAL)
 # `jitprobe orc` finds this in ../lib/jitprobe, and so needs no LLVM itself.
 if(TARGET jitprobe_orc)
   add_executable(jitprobe_orc_runner
-    orc_runner/linking.cpp orc_runner/main.cpp orc_runner/program.cpp)
+    orc_runner/linking.cpp orc_runner/main.cpp orc_runner/program.cpp
+    orc_runner/thread_locals.cpp)
   target_link_libraries(jitprobe_orc_runner PRIVATE jitprobe_orc jitprobe_orc_names jitprobe_printer)
   # Its time goes to LLVM's library and to the program that it runs.
   target_compile_options(jitprobe_orc_runner PRIVATE -O0)

@@ -1,17 +1,15 @@
 #include "cli/orc_runner/linking.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <llvm/Demangle/Demangle.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
-#include <llvm/IR/IRBuilder.h>
-#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/ModuleUtils.h>
 #include <pthread.h>
 
 #include <cstdlib>
 
 #include "cli/orc_runner/llvm_errors.h"
+#include "cli/orc_runner/thread_locals.h"
 
 // The static part of libgcc has these, for __builtin_cpu_supports.
 extern "C" {
@@ -24,11 +22,6 @@ namespace jitprobe::cli {
 namespace {
 
 using llvm::orc::LLJIT;
-
-constexpr const char* kFindThreadLocal = "jitprobe.find_thread_local";
-
-/// Gives the calling thread's copy.
-void* find_thread_local(const char* name) { return dlsym(RTLD_DEFAULT, name); }
 
 /// What a linker would add from the C library's start files and its static part.
 void add_start_files(llvm::Module& module, LLJIT& jit) {
@@ -43,37 +36,11 @@ void add_start_files(llvm::Module& module, LLJIT& jit) {
   add("__cpu_indicator_init", &cpu_indicator_init);
   add("__cpu_model", &cpu_model);
   add("__cpu_features2", &cpu_features);
-  add(kFindThreadLocal, &find_thread_local);
   check(jit.getProcessSymbolsJITDylib()->define(llvm::orc::absoluteSymbols(std::move(symbols))));
 
   llvm::GlobalVariable* handle = module.getNamedGlobal("__dso_handle");
   if (handle != nullptr && handle->isDeclaration()) {
     handle->setInitializer(llvm::Constant::getNullValue(handle->getValueType()));
-  }
-}
-
-/// The JIT emulates thread-local variables, and so can't reach those of a library by itself.
-void look_up_foreign_thread_locals(llvm::Module& module) {
-  llvm::IRBuilder<> builder(module.getContext());
-  for (llvm::GlobalVariable& variable : llvm::make_early_inc_range(module.globals())) {
-    if (!variable.isThreadLocal() || !variable.isDeclaration()) continue;
-    const std::string name = variable.getName().str();
-    if (dlsym(RTLD_DEFAULT, name.c_str()) == nullptr) continue;
-    for (llvm::User* user : llvm::make_early_inc_range(variable.users())) {
-      auto* call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
-      if (call == nullptr || call->getIntrinsicID() != llvm::Intrinsic::threadlocal_address) {
-        throw Exception(fmt::format(
-            "it uses a library's thread-local {} without llvm.threadlocal.address; make it with "
-            "clang-{}",
-            escaped(llvm::demangle(name)), LLVM_VERSION_MAJOR));
-      }
-      builder.SetInsertPoint(call);
-      call->replaceAllUsesWith(builder.CreateCall(
-          module.getOrInsertFunction(kFindThreadLocal, builder.getPtrTy(), builder.getPtrTy()),
-          builder.CreateGlobalString(name)));
-      call->eraseFromParent();
-    }
-    variable.eraseFromParent();
   }
 }
 
@@ -131,6 +98,17 @@ void resolve_symbols(llvm::Module& module, LLJIT& jit) {
 
 using Prioritized = std::vector<std::pair<int64_t, llvm::Constant*>>;
 
+/// GNU ld runs what is in these sections, and lld does not.
+void refuse_old_sections(const llvm::Module& module) {
+  for (const llvm::GlobalVariable& variable : module.globals()) {
+    const llvm::StringRef section = variable.getSection();
+    const llvm::StringRef kind = section.substr(0, section.find('.', 1));
+    if (kind != ".ctors" && kind != ".dtors") continue;
+    throw Exception(fmt::format("it has a {} section, which not every linker runs; use {}",
+                                kind.str(), kind == ".ctors" ? ".init_array" : ".fini_array"));
+  }
+}
+
 /// Adds the functions that the module itself puts in a section such as .init_array.101.
 void add_section(llvm::Module& module, llvm::StringRef section, int64_t usual_priority,
                  Prioritized& entries) {
@@ -171,6 +149,7 @@ void export_by_priority(llvm::Module& module, const char* list, const char* name
 }  // namespace
 
 void link_as_program(llvm::Module& module, LLJIT& jit) {
+  refuse_old_sections(module);
   add_start_files(module, jit);
   look_up_foreign_thread_locals(module);
   resolve_indirect_functions(module);

@@ -125,6 +125,27 @@ TEST_F(Orc, ReachesTheThreadLocalsOfLibraries) {
                       "-x c++");
 }
 
+TEST_F(Orc, ReachingAThreadLocalKeepsTheLoadersError) {
+  expect_as_if_linked(R"(
+    #include <dlfcn.h>
+    #include <cstdio>
+    #include <mutex>
+    std::once_flag flag;
+    int main() {
+      dlopen("/absent.so", RTLD_NOW);
+      std::call_once(flag, [] { std::printf("%d\n", dlerror() != nullptr); });
+    })",
+                      "-x c++");
+}
+
+TEST_F(Orc, RefusesSectionsThatLinkersDisagreeOn) {
+  const auto in = [](const std::string& section) {
+    return "@list = global ptr @main, section \"" + section + "\"\n" + kReturnsSeven;
+  };
+  EXPECT_THAT(refusal_of(in(".ctors")), HasSubstr("use .init_array"));
+  EXPECT_THAT(refusal_of(in(".dtors.00100")), HasSubstr("use .fini_array"));
+}
+
 TEST_F(Orc, NamesTheProgramAfterItsModule) {
   compile("#include <err.h>\nint main(void) { warnx(\"hello\"); }");
   EXPECT_THAT(jitprobe({"orc", "./p.bc"}).err, testing::StartsWith("p.bc: hello\n"));
