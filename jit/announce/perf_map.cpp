@@ -49,7 +49,9 @@ class PerfMap : public Listener {
   void add(const CodeDefinition& code) override {
     const std::string line =
         fmt::format("{:x} {:x} {}\n", code.address, code.bytes.size(), code.name);
-    const Descriptor shared(fcntl(other_writer_, F_DUPFD_CLOEXEC, 0));
+    // Closing a copy of any other file would release the program's locks on it.
+    const Descriptor shared(is_writer(other_writer_) ? fcntl(other_writer_, F_DUPFD_CLOEXEC, 0)
+                                                     : -1);
     if (is_writer(shared.get())) {
       file_.append(shared, line);
     } else {

@@ -130,6 +130,14 @@ void reuse_descriptors(Argument path) {
   for (int fd = 3; fd < 32; ++fd) check(open(path.c_str(), O_WRONLY | O_CREAT, 0600) == fd);
 }
 
+void lock(Argument path) { check(lockf(open(path.c_str(), O_WRONLY), F_TLOCK, 0) == 0); }
+
+/// Unlike F_GETLK, this sees the locks of the process itself.
+void check_lock(Argument path) {
+  struct flock found{.l_type = F_WRLCK};
+  check(fcntl(open(path.c_str(), O_WRONLY), F_OFD_GETLK, &found) == 0 && found.l_type == F_WRLCK);
+}
+
 void limit_files(Argument size) {
   const rlimit limit{std::stoul(size), std::stoul(size)};
   check(setrlimit(RLIMIT_FSIZE, &limit) == 0);
@@ -178,6 +186,8 @@ const std::map<std::string, std::function<void(Argument)>> steps = {
     {"shell", shell},
     {"let-attach", [](Argument) { prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY); }},
     {"reuse-descriptors", reuse_descriptors},
+    {"lock", lock},
+    {"check-lock", check_lock},
     {"limit-files", limit_files},
     {"own-map", write_own_map},
     {"save-symbol-file", save_symbol_file},

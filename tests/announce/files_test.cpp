@@ -162,8 +162,8 @@ TEST_F(AnnouncedFiles, TheMapReplacesWhatWasLeftInItsPlace) {
 }
 
 TEST_F(AnnouncedFiles, TheMapIsSharedWithAJitThatCameFirst) {
-  take_steps(
-      "", {"own-map=a", "ask-for-map", "make=f", "own-map=b", "reuse-descriptors=own", "make=g"});
+  take_steps("", {"own-map=a", "ask-for-map", "make=f", "own-map=b", "reuse-descriptors=own",
+                  "lock=own", "make=g", "check-lock=own"});
   EXPECT_THAT(names_in_map(pid), ElementsAre("a", kStub, kStub, "f", "b", kStub, kStub, "g"));
   EXPECT_EQ(read_bytes(dir / "own"), "");
 }
