@@ -207,6 +207,14 @@ TEST_F(Limits, OfTextThatEventsRepeat) {
   for (const string& trace : traces) EXPECT_THAT(refusal(trace), HasSubstr("repeat more text"));
 }
 
+TEST_F(Limits, LeaveRoomForALongSourceLocationOnEveryEvent) {
+  using namespace packets;
+  const string location = number(1, 1) + field(2, string(130, 'f')) + field(3, string(200, 'g'));
+  EXPECT_EQ(warning(packet(field(12, field(4, location))) +
+                    repeated(event(1, number(9, 3) + number(34, 1)), 70'000)),
+            "");
+}
+
 TEST_F(Limits, OfTime) {
   using namespace packets;
   constexpr uint64_t kLimit = uint64_t{1} << 62;

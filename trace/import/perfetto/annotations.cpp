@@ -41,13 +41,16 @@ void Annotations::add(std::string_view annotation, const Sequence& sequence) {
 }
 
 void Annotations::add_location(std::string_view location) {
-  // Two bytes of it can become an argument.
-  budget_.spend(uint64_t{location.size()} * sizeof(Argument) / 2);
+  budget_.spend(location.size());
+  const auto add = [&](const Argument& argument) {
+    budget_.spend(sizeof argument);  // Two bytes of the location can make one.
+    arguments_.push_back(argument);
+  };
   for_each_field(location, [&](const Field& field) {
     switch (field.tag) {
-      case location::kFile: arguments_.push_back({"source.file_name", field.bytes}); break;
-      case location::kFunction: arguments_.push_back({"source.function_name", field.bytes}); break;
-      case location::kLine: arguments_.push_back({"source.line_number", field.integer()}); break;
+      case location::kFile: add({"source.file_name", field.bytes}); break;
+      case location::kFunction: add({"source.function_name", field.bytes}); break;
+      case location::kLine: add({"source.line_number", field.integer()}); break;
       default: break;
     }
   });
