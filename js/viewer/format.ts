@@ -10,6 +10,11 @@ export function formatTime(nanoseconds: number, precision = nanoseconds / 1000):
   return `${Number((nanoseconds / size).toFixed(digits))} ${unit}`;
 }
 
+/** For an axis: integers are exact, and fractions short. */
+export function formatNumber(value: number): string {
+  return String(Number.isInteger(value) ? value : Number(value.toPrecision(9)));
+}
+
 export function hex(value: number | bigint): string {
   return `0x${BigInt.asUintN(64, BigInt(value)).toString(16)}`;
 }

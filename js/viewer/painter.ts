@@ -1,5 +1,5 @@
 // Draws one frame of the timeline, from at most a few items for each pixel.
-import { colorOf, formatTime } from "./format.js";
+import { colorOf, formatNumber, formatTime } from "./format.js";
 import type { Curve } from "./plot.js";
 import { type Item, sources, type Source, type Span } from "./sources.js";
 
@@ -108,7 +108,7 @@ export class Painter {
     context.stroke();
     this.use("muted");
     const note = sampled ? "   (one value per pixel; zoom in to see every spike)" : "";
-    context.fillText(`${high}${note}`, 4, top + 10);
-    if (low < high) context.fillText(String(low), 4, top + height - 10);
+    context.fillText(`${formatNumber(high)}${note}`, 4, top + 10);
+    if (low < high) context.fillText(formatNumber(low), 4, top + height - 10);
   }
 }
