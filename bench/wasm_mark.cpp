@@ -39,16 +39,16 @@ double imported_function() {
   return std::stod(output_of({"node", kScript, std::to_string(kCalls)}));
 }
 
-Row mark_row(const std::string& version) {
+Row mark_row(const std::string& version, double at_most = 2.5) {
   return {.name = "wasm/mark/node" + version,
           .baseline = kRdtsc,
-          .at_most = 2.5,
+          .at_most = at_most,
           .samples = 7,
           .measure = [version] { return wasm_mark(version); }};
 }
 
 const Rows kRows = {
-    mark_row("20"),
+    mark_row("20", 2.0),
     mark_row("22"),
     mark_row("24"),
     mark_row("26"),
