@@ -40,12 +40,13 @@ endfunction()
 
 # jitprobe_find_libraries_from(TARGET FOLDER) is for a target that is installed in FOLDER. The build
 # folder has the same layout, so one run path serves both. CMake would pad a second one with empty
-# entries, which make the loader search the current folder.
+# entries, which make the loader search the current folder. Libraries of others that are outside the
+# system's folders are found where they were linked from.
 function(jitprobe_find_libraries_from target folder)
   cmake_path(ABSOLUTE_PATH folder BASE_DIRECTORY ${CMAKE_INSTALL_PREFIX})
   file(RELATIVE_PATH libraries ${folder} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(${target} PROPERTIES
-    INSTALL_RPATH $ORIGIN/${libraries} BUILD_WITH_INSTALL_RPATH ON)
+    INSTALL_RPATH $ORIGIN/${libraries} INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
 # jitprobe_script(TARGET SOURCE OUTPUT) bundles TypeScript into one CommonJS file for Node.js 18 or

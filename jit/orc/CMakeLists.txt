@@ -22,7 +22,9 @@ endif()
 add_library(jitprobe_llvm INTERFACE)
 target_include_directories(jitprobe_llvm SYSTEM INTERFACE ${JITPROBE_LLVM_INCLUDE_DIR})
 target_compile_definitions(jitprobe_llvm INTERFACE NDEBUG)
-target_link_libraries(jitprobe_llvm INTERFACE ${JITPROBE_LLVM_LIBRARY})
+# Debian's is a link from LLVM's prefix to a system folder, which needs no run path.
+file(REAL_PATH ${JITPROBE_LLVM_LIBRARY} llvm_library)
+target_link_libraries(jitprobe_llvm INTERFACE ${llvm_library})
 
 # Apart, since `jitprobe orc` matches patterns too.
 jitprobe_part(orc_names SOURCES names.cpp USES jitprobe_llvm)
