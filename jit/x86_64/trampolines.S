@@ -86,6 +86,7 @@ label jitprobe_copy_byte_failed
 #define GPR(id) (STATE_GPRS + 8 * id)
 #define LOW_VECTORS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15
 #define HIGH_VECTORS 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31
+#define MASKS 0, 1, 2, 3, 4, 5, 6, 7
 #define X87_IN_USE 0x01
 #define UPPER_HALVES_IN_USE 0x44
 #define DEFAULT_X87_CONTROL 0x037f
@@ -156,30 +157,36 @@ function jitprobe_enter_callback
         .cfi_escape 0x10, \id, 3, 0x77, (0x80 | GPR(\id)), 0x00
         .endr
 
-        // Save the vectors, only as wide as they are in use.
         test    ebp, DIRECTION_FLAG
         jz      1f
         cld
+1:      stmxcsr [rsp + STATE_MXCSR]             // early, since its result is slow to arrive
+
+        // glibc's string functions use these, so they are saved whether or not the program does.
+        mov     r12d, [rip + jitprobe_cpu + CPU_VECTOR_SIZE]    // r12d: the CPU's vector size
+        cmp     r12d, 64
+        jne     1f
+        store_vectors vmovaps, zmm, HIGH_VECTORS
+        .irp    id, MASKS
+        kmovq   [rsp + STATE_MASKS + 8 * \id], k\id
+        .endr
+
+        // Save the other vectors, only as wide as they are in use.
 1:      mov     ebx, -1                                         // ebx: which state is in use
         cmp     byte ptr [rip + jitprobe_cpu + CPU_HAS_XGETBV1], 0
         je      1f
         mov     ecx, 1
         xgetbv
         mov     ebx, eax
-1:      mov     r12d, [rip + jitprobe_cpu + CPU_VECTOR_SIZE]    // r12d: the CPU's vector size
-        cmp     r12d, 16
+1:      cmp     r12d, 16
         je      1f
         test    bl, UPPER_HALVES_IN_USE
         jnz     .Lsave_wide
 1:      store_vectors movaps, xmm, LOW_VECTORS
         mov     dword ptr [rsp + STATE_VECTOR_SIZE], 16
-.Lsaved_low:
-        cmp     r12d, 64
-        je      .Lsave_avx512
 .Lsaved_vectors:
 
-        // Save the floating-point environment, and give C++ the default one.
-        stmxcsr [rsp + STATE_MXCSR]
+        // Give C++ the default floating-point environment.
         mov     eax, [rsp + STATE_MXCSR]
         and     eax, ~0x3f                      // The exception flags may stay.
         cmp     eax, DEFAULT_MXCSR
@@ -192,8 +199,15 @@ function jitprobe_enter_callback
         mov     rsi, rsp
         call    jitprobe_run_callback
 
-        // Restore x87 first, since fxrstor also loads the XMM registers.
-        test    bl, X87_IN_USE
+        cmp     r12d, 64
+        jne     1f
+        load_vectors vmovaps, zmm, HIGH_VECTORS
+        .irp    id, MASKS
+        kmovq   k\id, [rsp + STATE_MASKS + 8 * \id]
+        .endr
+
+        // Restore x87 before the low vectors, since fxrstor also loads those.
+1:      test    bl, X87_IN_USE
         jnz     .Lrestore_x87
         fnstcw  [rsp + STATE_X87]
         fnstsw  ax
@@ -204,9 +218,6 @@ function jitprobe_enter_callback
 .Lrestored_x87:
         ldmxcsr [rsp + STATE_MXCSR]
 
-        cmp     r12d, 64
-        je      .Lrestore_avx512
-.Lrestore_low:
         cmp     dword ptr [rsp + STATE_VECTOR_SIZE], 16
         jne     .Lrestore_wide
         cmp     r12d, 16
@@ -291,7 +302,7 @@ function jitprobe_enter_callback
         jmp     2f
 1:      store_vectors vmovaps, zmm, LOW_VECTORS
 2:      vzeroupper
-        jmp     .Lsaved_low
+        jmp     .Lsaved_vectors
 
 .Lrestore_wide:
         cmp     r12d, 64
@@ -300,21 +311,6 @@ function jitprobe_enter_callback
         jmp     .Lrestored_vectors
 1:      load_vectors vmovaps, zmm, LOW_VECTORS
         jmp     .Lrestored_vectors
-
-        // glibc's string functions use these, so they are saved whether or not the program does.
-.Lsave_avx512:
-        store_vectors vmovaps, zmm, HIGH_VECTORS
-        .irp    id, 0, 1, 2, 3, 4, 5, 6, 7
-        kmovq   [rsp + STATE_MASKS + 8 * \id], k\id
-        .endr
-        jmp     .Lsaved_vectors
-
-.Lrestore_avx512:
-        load_vectors vmovaps, zmm, HIGH_VECTORS
-        .irp    id, 0, 1, 2, 3, 4, 5, 6, 7
-        kmovq   k\id, [rsp + STATE_MASKS + 8 * \id]
-        .endr
-        jmp     .Lrestore_low
 
 .Lsave_x87:
         fxsave64 [rsp + STATE_X87]
