@@ -100,7 +100,7 @@ bool print_row(const Entry& entry) {
   std::string target;
   if (row.at_most) {
     const char* verdict = missed ? "MISSED" : "met";
-    target = fmt::format("{:>7}  {}", *row.at_most, judged ? verdict : "skipped: no baseline");
+    target = fmt::format("{:>7.5g}  {}", *row.at_most, judged ? verdict : "skipped: no baseline");
   }
   const double spread = 100 * (entry.quantile(0.75) - entry.quantile(0.25)) / entry.median();
   fmt::print("{:<30} {:>10.2f} {:<5} {:>5.0f}% {:>7} {:<22} {}\n", row.name, entry.median(),

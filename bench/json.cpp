@@ -74,7 +74,7 @@ const Rows kRows = {
     time_of({"json/load/perfetto"}, load_in_perfetto, kMillion),
     time_of({"json/load/1M", "json/load/perfetto", 1.0 / 8}, load_in_jitprobe, kMillion),
     time_of({"json/load/10M", "json/load/1M", 12}, load_in_jitprobe, 10 * kMillion),
-    time_of({"json/load/1M-wasm", "json/load/perfetto", 1.0 / 3}, load_in_webassembly, kMillion),
+    time_of({"json/load/1M-wasm", "json/load/perfetto", 0.333}, load_in_webassembly, kMillion),
     memory_of({"json/memory/perfetto"}, load_in_perfetto, kMillion),
     memory_of({"json/memory/1M", "json/memory/perfetto", 0.5}, load_in_jitprobe, kMillion),
     memory_of({"json/memory/10M", "json/memory/1M", 12}, load_in_jitprobe, 10 * kMillion),

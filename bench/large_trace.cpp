@@ -35,6 +35,7 @@ uint64_t emit_body(MacroAssembler& masm, Shape shape) {
 }  // namespace
 
 double record_trace(const std::filesystem::path& path, Shape shape, uint64_t events) {
+  warm_free_memory(events * kRoomPerEvent);
   double nanoseconds = 0;
   {
     const Session session(path);

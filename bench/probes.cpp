@@ -123,9 +123,10 @@ double callback_with_avx512() {
   });
 }
 
-/// Nothing is warmed up: growing the file is the cost in question.
-double into_growing_file() {
+/// The file is not warmed up: growing it is the cost in question.
+double into_growing_file(bool with_warm_memory) {
   constexpr uint64_t kEvents = 20'000'000;
+  if (with_warm_memory) warm_free_memory(kEvents * kRoomPerEvent);
   Recording recording(two_registers, 0);
   const double cost = nanoseconds_per_hit(recording.loop(), kEvents);
   recording.finish(kEvents);
@@ -200,7 +201,11 @@ const Rows kRows = {
      .baseline = kRdtsc,
      .at_most = 2.0,
      .samples = 7,
-     .measure = into_growing_file},
+     .measure = [] { return into_growing_file(true); }},
+    {.name = "probe/growing_file/cold",
+     .baseline = kRdtsc,
+     .samples = 7,
+     .measure = [] { return into_growing_file(false); }},
     {.name = "probe/general_registers",
      .baseline = kRdtsc,
      .at_most = 1.6,

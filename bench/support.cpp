@@ -2,11 +2,15 @@
 
 #include <fmt/core.h>
 #include <jitprobe/exception.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <fstream>
 
 #include "bench/harness.h"
@@ -58,6 +62,15 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
+void warm_free_memory(uint64_t bytes) {
+  bytes = std::min<uint64_t>(bytes, sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4);
+  void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  madvise(memory, bytes, MADV_HUGEPAGE);
+  std::memset(memory, 1, bytes);
+  munmap(memory, bytes);
+}
+
 std::string output_of(const std::vector<std::string>& command) {
   std::string line;
   for (const std::string& word : command) line += shell_quoted(word);
@@ -75,7 +88,7 @@ std::string output_of(const std::vector<std::string>& command) {
 
 std::string quiet_output_of(std::vector<std::string> command) {
   const ScratchFolder scratch;
-  command.insert(command.begin(), {"sh", "-c", R"("$@" 2>"$0" || { cat "$0" >&2; exit 1; })",
+  command.insert(command.begin(), {"sh", "-c", R"("$@" 2>"$0" || { s=$?; cat "$0" >&2; exit $s; })",
                                    scratch.path() / "stderr"});
   return output_of(command);
 }

@@ -17,15 +17,20 @@ double frame(uint64_t events) {
   if (!std::filesystem::exists(std::filesystem::path(kPackage) / "dist/viewer")) {
     throw Skip("./dev build makes the viewer");
   }
-  return std::stod(quiet_output_of(
-      {"node", kScript, JITPROBE_COMMAND, large_trace(Shape::slices, events), kPackage}));
+  const std::string nanoseconds = quiet_output_of(
+      {"node", kScript, JITPROBE_COMMAND, large_trace(Shape::slices, events), kPackage});
+  return std::stod(nanoseconds) / 1e6;
 }
 
 const Rows kRows = {
-    {.name = "viewer/frame/100k", .samples = 3, .measure = [] { return frame(100'000); }},
+    {.name = "viewer/frame/100k",
+     .unit = "ms",
+     .samples = 3,
+     .measure = [] { return frame(100'000); }},
     {.name = "viewer/frame/10M",
      .baseline = "viewer/frame/100k",
      .at_most = 2,
+     .unit = "ms",
      .samples = 3,
      .measure = [] { return frame(10'000'000); }},
 };

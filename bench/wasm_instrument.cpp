@@ -64,7 +64,7 @@ struct SqliteRun {
 SqliteRun run_sqlite(const std::string& module, Arguments command = {}) {
   command.insert(command.end(),
                  {"node", kWorkload, installed("JITPROBE_SQLITE"), module, "10000", "4"});
-  std::istringstream lines(output_of(command));
+  std::istringstream lines(quiet_output_of(command));
   SqliteRun run;
   std::getline(lines >> run.milliseconds >> std::ws, run.results) >> run.imported_calls;
   run.milliseconds /= kMillisecond;
