@@ -84,7 +84,7 @@ void Profile::add_slices(const Hit& hit, SiteProfile& site) {
   if (site.role == SliceRole::end && !ended.empty()) site.slice_name = ended.back().name;
   if (begun == nullptr) return;
   if (begun->kind != SliceKind::region) {
-    data_.slices.begin(thread_stacks_[hit.thread->index], site.slice_index, hit.time);
+    data_.slices.begin(element(thread_stacks_, hit.thread->index), site.slice_index, hit.time);
   } else if (const int64_t off_cpu = profile_of(*hit.thread).off_cpu; off_cpu != 0) {
     off_cpu_before_[begun->id] = off_cpu;
   }

@@ -110,7 +110,7 @@ class Profile : public Sink {
 
   ProfileData data_;
   SliceBuilder builder_;
-  std::unordered_map<uint32_t, SliceStack> thread_stacks_;
+  std::vector<SliceStack> thread_stacks_;
   std::unordered_map<uint32_t, TrackSlices> track_stacks_;
   /// For each open region, by id: how long its thread had been off the CPU when it began, unless 0.
   std::unordered_map<uint64_t, int64_t> off_cpu_before_;

@@ -31,6 +31,11 @@ struct StackNode {
 /// The slices that are open on one thread or track.
 class SliceStack {
  public:
+  SliceStack() = default;
+  /// Not copied, since frames point into the map.
+  SliceStack(SliceStack&&) = default;
+  SliceStack& operator=(SliceStack&&) = default;
+
   size_t depth() const { return frames_.size(); }
 
  private:

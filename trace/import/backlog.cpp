@@ -24,14 +24,6 @@ enum Type : uint8_t {
 
 }  // namespace
 
-uint32_t Backlog::intern(std::string_view text) {
-  if (text.empty()) return 0;
-  if (const auto known = text_ids_.find(text); known != text_ids_.end()) return known->second;
-  const auto id = static_cast<uint32_t>(texts_.size());
-  text_ids_.emplace(texts_.emplace_back(text), id);
-  return id;
-}
-
 void Backlog::push(int64_t time, const Record& record) {
   if (std::max(order_.size(), details_.size()) >= INT32_MAX) {
     throw Refusal("the trace has over 2 billion events or arguments; record a shorter one");
@@ -43,7 +35,7 @@ void Backlog::push(int64_t time, const Record& record) {
 void Backlog::add(Kind kind, const TrackEvent& event, uint64_t value) {
   const auto bits_of = [&]<typename T>(T held) -> uint64_t {
     if constexpr (std::is_same_v<T, std::string_view>) {
-      return intern(held);
+      return texts_.intern(held);
     } else if constexpr (std::is_same_v<T, double>) {
       return std::bit_cast<uint64_t>(held);
     } else if constexpr (std::is_integral_v<T>) {
@@ -54,15 +46,15 @@ void Backlog::add(Kind kind, const TrackEvent& event, uint64_t value) {
   };
   const auto first_detail = static_cast<uint32_t>(details_.size());
   for (const Argument& argument : event.arguments) {
-    details_.push_back({std::visit(bits_of, argument.value), intern(argument.key),
+    details_.push_back({std::visit(bits_of, argument.value), texts_.intern(argument.key),
                         static_cast<uint8_t>(argument.value.index())});
   }
   for (const Flow& each : event.flows) {
     details_.push_back({each.id, 0, each.ends ? Type::last_flow : Type::flow});
   }
   push(event.time,
-       {value, event.track->index, intern(event.name), intern(event.category), first_detail,
-        static_cast<uint32_t>(event.arguments.size() + event.flows.size()), kind,
+       {value, event.track->index, texts_.intern(event.name), texts_.intern(event.category),
+        first_detail, static_cast<uint32_t>(event.arguments.size() + event.flows.size()), kind,
         static_cast<uint8_t>(event.phase)});
 }
 
@@ -80,8 +72,8 @@ void Backlog::add_counter(int64_t time, const Track& track, double value) {
 }
 
 void Backlog::add(ContextSwitch change) {
-  change.out_state = texts_[intern(change.out_state)];
-  change.in_title = texts_[intern(change.in_title)];
+  change.out_state = texts_[texts_.intern(change.out_state)];
+  change.in_title = texts_[texts_.intern(change.in_title)];
   push(change.time, {.value = switches_.size(), .kind = Kind::context_switch});
   switches_.push_back(change);
 }
@@ -93,14 +85,14 @@ void Backlog::add(const Wakeup& wakeup) {
 
 void Backlog::add(KernelEvent event) {
   for (std::string_view* text : {&event.comm, &event.flag_text, &event.name, &event.body}) {
-    *text = texts_[intern(*text)];
+    *text = texts_[texts_.intern(*text)];
   }
   push(event.time, {.value = kernel_events_.size(), .kind = Kind::kernel});
   kernel_events_.push_back(event);
 }
 
 int64_t Backlog::sort() {
-  text_ids_ = {};
+  texts_.drop_index();
   if (!std::ranges::is_sorted(order_, {}, &Entry::time)) {
     std::ranges::stable_sort(order_, {}, &Entry::time);
   }
@@ -153,9 +145,7 @@ void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,
       case Type::signed_integer: arguments.push_back({name, static_cast<int64_t>(bits)}); break;
       case Type::unsigned_integer: arguments.push_back({name, bits}); break;
       case Type::real: arguments.push_back({name, std::bit_cast<double>(bits)}); break;
-      case Type::text:
-        arguments.push_back({name, std::string_view(texts_[static_cast<size_t>(bits)])});
-        break;
+      case Type::text: arguments.push_back({name, texts_[static_cast<int64_t>(bits)]}); break;
       default: flows.push_back({bits, type == Type::last_flow});
     }
   }

@@ -3,13 +3,10 @@
 
 #include <cstdint>
 #include <deque>
-#include <string>
-#include <string_view>
-#include <unordered_map>
-#include <utility>
 #include <vector>
 
 #include "trace/import/nesting.h"
+#include "trace/model/text_pool.h"
 
 namespace jitprobe::trace {
 
@@ -64,7 +61,6 @@ class Backlog {
     bool is_complete;
   };
 
-  uint32_t intern(std::string_view text);
   void push(int64_t time, const Record& record);
   void put_parents_first(std::span<Entry> simultaneous) const;
   void unpack(const Record& record, std::vector<Argument>& arguments,
@@ -76,8 +72,7 @@ class Backlog {
   std::deque<Wakeup> wakeups_;
   std::deque<KernelEvent> kernel_events_;
   std::vector<Entry> order_;
-  std::deque<std::string> texts_ = {""};
-  std::unordered_map<std::string_view, uint32_t> text_ids_;
+  TextPool texts_;
   bool has_flow_events_ = false;
 };
 

@@ -53,7 +53,7 @@ std::string repaired(std::string_view text) {
   return out;
 }
 
-std::string_view token_of(ondemand::value value) {
+std::string_view token_of(ondemand::value& value) {
   std::string_view token = value.raw_json_token();
   while (!token.empty() && static_cast<uint8_t>(token.back()) <= ' ') token.remove_suffix(1);
   return token;
@@ -69,27 +69,25 @@ decltype(Argument::value) scalar_of(std::string_view token) {
 }
 
 /// Calls `read(key, value)` for each member, while that returns true.
-bool read_members(ondemand::value value, const auto& read) {
+bool read_members(ondemand::value& value, const auto& read) {
   ondemand::object object;
   if (value.get_object().get(object)) return false;
   for (auto member : object) {
     std::string_view key;
-    ondemand::value inner;
-    if (member.unescaped_key().get(key) || member.value().get(inner)) return false;
-    if (!read(key, inner)) return false;
+    if (member.unescaped_key().get(key) || !read(key, member.value_unsafe().value())) return false;
   }
   return true;
 }
 
-bool read_text(ondemand::value value, std::string_view& text) {
+bool read_text(ondemand::value& value, std::string_view& text) {
   const std::string_view token = token_of(value);
   if (token.starts_with('"')) return !value.get_string().get(text);
   if (token != "null" && token != "{" && token != "[") text = token;
   return true;
 }
 
-bool read_side(ondemand::value value, Record::Side& side) {
-  return read_members(value, [&](std::string_view key, ondemand::value inner) {
+bool read_side(ondemand::value& value, Record::Side& side) {
+  return read_members(value, [&](std::string_view key, ondemand::value& inner) {
     if (key == "tid") return read_text(inner, side.tid);
     if (key == "state") return read_text(inner, side.state);
     return key != "prio" || read_text(inner, side.prio);
@@ -115,7 +113,7 @@ class RecordParser::State {
     ondemand::value root;
     if (parser_.iterate(padded_.data(), text.size(), padded_.size()).get(document) ||
         document.get_value().get(root) ||
-        !read_members(root, [&](auto key, auto value) { return read_field(key, value); })) {
+        !read_members(root, [&](auto key, auto& value) { return read_field(key, value); })) {
       return false;
     }
     for (size_t i = 0, start = 0; i < arguments_.size(); start = key_ends_[i++]) {
@@ -125,7 +123,7 @@ class RecordParser::State {
     return true;
   }
 
-  bool read_field(std::string_view key, ondemand::value value) {
+  bool read_field(std::string_view key, ondemand::value& value) {
     static constexpr std::pair<std::string_view, std::string_view Record::*> kTexts[] = {
         {"ph", &Record::ph},           {"ts", &Record::ts},
         {"pid", &Record::pid},         {"tid", &Record::tid},
@@ -146,16 +144,16 @@ class RecordParser::State {
     if (token_of(value) != "{") return true;
     if (key == "in" || key == "out")
       return read_side(value, key == "in" ? record_.in : record_.out);
-    return key != "id2" || read_members(value, [&](std::string_view reach, ondemand::value id) {
+    return key != "id2" || read_members(value, [&](std::string_view reach, ondemand::value& id) {
              return read_text(id, reach == "local" ? record_.local_id : record_.id);
            });
   }
 
-  bool flatten(ondemand::value value) {
+  bool flatten(ondemand::value& value) {
     const size_t parent = path_.size();
     const std::string_view token = token_of(value);
     if (token == "{") {
-      return read_members(value, [&](std::string_view key, ondemand::value member) {
+      return read_members(value, [&](std::string_view key, ondemand::value& member) {
         path_.erase(parent).append(".").append(key);
         return flatten(member);
       });
