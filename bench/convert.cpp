@@ -11,9 +11,9 @@ constexpr uint64_t k100M = 100'000'000;
 
 CommandCost convert(uint64_t events, const char* output) {
   const ScratchFolder scratch;
-  const std::filesystem::path& trace = large_trace(Shape::snapshots, events);
-  warm_free_memory(events * kRoomPerEvent);
-  return cost_of_jitprobe({"convert", trace, "-o", scratch.path() / output});
+  return cost_of_jitprobe(
+      {"convert", large_trace(Shape::snapshots, events), "-o", scratch.path() / output},
+      events * kRoomPerEvent);
 }
 
 Row time_of(const char* name, uint64_t events, const char* output, const char* baseline,

@@ -32,6 +32,13 @@ uint64_t emit_body(MacroAssembler& masm, Shape shape) {
   return 8;
 }
 
+void bring_into_page_cache(const std::string& path) {
+  std::error_code not_a_path;
+  if (std::filesystem::is_regular_file(path, not_a_path)) {
+    output_of({"dd", "if=" + path, "of=/dev/null", "bs=1M", "status=none"});
+  }
+}
+
 }  // namespace
 
 double record_trace(const std::filesystem::path& path, Shape shape, uint64_t events) {
@@ -66,7 +73,9 @@ const std::filesystem::path& large_trace(Shape shape, uint64_t events) {
   return traces[key];
 }
 
-CommandCost cost_of(const std::vector<std::string>& arguments) {
+CommandCost cost_of(const std::vector<std::string>& arguments, uint64_t room) {
+  for (const std::string& argument : arguments) bring_into_page_cache(argument);
+  warm_free_memory(room);
   std::vector<std::string> command = {
       "sh", "-c", R"(command time -f %M -o /dev/fd/3 "$0" "$@" 3>&1 >/dev/null)"};
   command.insert(command.end(), arguments.begin(), arguments.end());
@@ -75,9 +84,9 @@ CommandCost cost_of(const std::vector<std::string>& arguments) {
   return {nanoseconds, std::stod(kibibytes) * 1024 / 1e6};
 }
 
-CommandCost cost_of_jitprobe(std::vector<std::string> arguments) {
+CommandCost cost_of_jitprobe(std::vector<std::string> arguments, uint64_t room) {
   arguments.insert(arguments.begin(), JITPROBE_COMMAND);
-  return cost_of(arguments);
+  return cost_of(arguments, room);
 }
 
 }  // namespace jitprobe::bench
