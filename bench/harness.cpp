@@ -13,18 +13,29 @@
 namespace jitprobe::bench {
 namespace {
 
+class Samples {
+ public:
+  void add(double value) { sorted_.insert(std::ranges::upper_bound(sorted_, value), value); }
+  bool empty() const { return sorted_.empty(); }
+  double quantile(double share) const {
+    return sorted_[static_cast<size_t>(share * static_cast<double>(sorted_.size()))];
+  }
+  double median() const { return (sorted_[(sorted_.size() - 1) / 2] + quantile(0.5)) / 2; }
+
+ private:
+  std::vector<double> sorted_;
+};
+
 struct Entry {
   Row row;
   bool selected = false;
-  std::vector<double> samples;  ///< sorted
+  Samples samples;
+  Samples paired_ratios;
   std::string problem;
   bool failed = false;
 
   bool measured() const { return problem.empty() && !samples.empty(); }
-  double quantile(double share) const {
-    return samples[static_cast<size_t>(share * static_cast<double>(samples.size()))];
-  }
-  double median() const { return (samples[(samples.size() - 1) / 2] + quantile(0.5)) / 2; }
+  double median() const { return samples.median(); }
 };
 
 std::vector<Entry>& entries() {
@@ -60,7 +71,9 @@ void take_sample(benchmark::State& state, Entry* entry) {
   while (entry->problem.empty() && state.KeepRunning()) {
     try {
       const double value = entry->row.measure();
-      entry->samples.insert(std::ranges::upper_bound(entry->samples, value), value);
+      entry->samples.add(value);
+      if (entry->row.paired)
+        entry->paired_ratios.add(value / baseline_of(entry->row).row.measure());
       state.counters[entry->row.unit] = value;
     } catch (const Skip& skip) {
       entry->problem = fmt::format("skipped: {}", skip.what());
@@ -94,6 +107,7 @@ bool print_row(const Entry& entry) {
   if (!row.baseline.empty()) {
     const Entry& baseline = baseline_of(row);
     judged = baseline.measured() ? std::optional(*judged / baseline.median()) : std::nullopt;
+    if (row.paired) judged = entry.paired_ratios.median();
     if (judged) ratio = fmt::format("{:.2f}", *judged);
   }
   const bool missed = row.at_most && judged && *judged > *row.at_most;
@@ -102,7 +116,8 @@ bool print_row(const Entry& entry) {
     const char* verdict = missed ? "MISSED" : "met";
     target = fmt::format("{:>7.5g}  {}", *row.at_most, judged ? verdict : "skipped: no baseline");
   }
-  const double spread = 100 * (entry.quantile(0.75) - entry.quantile(0.25)) / entry.median();
+  const double spread =
+      100 * (entry.samples.quantile(0.75) - entry.samples.quantile(0.25)) / entry.median();
   fmt::print("{:<30} {:>10.2f} {:<5} {:>5.0f}% {:>7} {:<22} {}\n", row.name, entry.median(),
              row.unit, spread, ratio, row.baseline, target);
   return !missed;

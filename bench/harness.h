@@ -25,6 +25,9 @@ struct Row {
   int samples = 21;
   /// Takes one sample. Throws Skip if it can't run here; any other exception fails the row.
   std::function<double()> measure;
+  /// For a target that is tighter than the machine is steady: the ratio is to a sample of the
+  /// baseline that is taken right after each of this row.
+  bool paired = false;
 };
 
 struct Rows {

@@ -82,13 +82,14 @@ const Rows kRows = {
      .at_most = 3,
      .samples = 7,
      .measure = entry_and_exit},
-    {.name = "orc/lua/plain", .unit = "ms", .samples = 9, .measure = [] { return running(false); }},
+    {.name = "orc/lua/plain", .unit = "ms", .samples = 5, .measure = [] { return running(false); }},
     {.name = "orc/lua/off",
      .baseline = "orc/lua/plain",
      .at_most = 1.03,
      .unit = "ms",
-     .samples = 9,
-     .measure = [] { return running(true); }},
+     .samples = 11,
+     .measure = [] { return running(true); },
+     .paired = true},
     {.name = "orc/compile/plain",
      .unit = "ms",
      .samples = 5,
@@ -98,7 +99,8 @@ const Rows kRows = {
      .at_most = 1.25,
      .unit = "ms",
      .samples = 5,
-     .measure = [] { return compiling(true); }},
+     .measure = [] { return compiling(true); },
+     .paired = true},
 };
 
 }  // namespace
