@@ -20,6 +20,7 @@ using testing::HasSubstr;
 constexpr size_t kMebibyte = size_t{1} << 20;
 constexpr int kCpuSeconds = 20;
 constexpr size_t kUsualMebibytes = 800;
+constexpr size_t kReportRows = 524'288;
 
 string repeated(const string& text, size_t times) {
   string all;
@@ -222,6 +223,44 @@ TEST_F(Limits, OfTime) {
               HasSubstr("1 damaged event"));
   EXPECT_THAT(warning("a-1 [0] -4611686018.427387904: tracing_mark_write: I|1|a\n"),
               HasSubstr("1 damaged event"));
+}
+
+TEST_F(Limits, OfNamesInTheReport) {
+  string trace = "[";
+  for (size_t i = 0; i < kReportRows + 2; ++i) {
+    const string number = std::to_string(i);
+    trace += R"({"ph":"X","dur":1,"ts":)" + number + R"(,"name":"n)" + number + "\"},";
+  }
+  write(trace);
+  EXPECT_THAT(capped("$0 report in --folded | grep other >&2", 0),
+              HasSubstr("(all other names) 3000\n"));
+}
+
+TEST_F(Limits, OfStacksInTheReport) {
+  write("[" + repeated(R"({"ph":"B","ts":1,"name":"f"},)", 1026) +
+        repeated(R"({"ph":"E","ts":2},)", 1026));
+  const string said = capped("$0 report in --folded >&2", 0);
+  EXPECT_THAT(said, HasSubstr("the stacks of 2 slices were cut short"));
+  EXPECT_THAT(said, HasSubstr(repeated("f;", 1023) + "f 1000\n"));
+}
+
+TEST_F(Limits, OfStepsInTheReport) {
+  // From each of the first sites to each of the others and back.
+  constexpr uint32_t kHalf = 512;
+  TraceBuilder trace;
+  std::vector<SiteDefinition> sites;
+  for (uint32_t id = 1; id <= 2 * kHalf + 1; ++id) sites.push_back({.id = id});
+  trace.define(sites);
+  for (uint32_t from = 1; from <= kHalf; ++from) {
+    BuiltChunk& thread = trace.events(from, 1000);
+    for (uint32_t to = kHalf + 1; to <= 2 * kHalf; ++to) thread.hit(from, 1000).hit(to, 1000);
+    thread.hit(from, 1000);
+  }
+  write(trace.bytes());
+  EXPECT_THAT(capped("$0 report in >&2", 0), testing::Not(HasSubstr("table of steps")));
+  trace.events(kHalf + 1, 2000).hit(1, 2000).hit(2 * kHalf + 1, 2000);
+  write(trace.bytes());
+  EXPECT_THAT(capped("$0 report in >&2", 0), HasSubstr("1 step found no room"));
 }
 
 TEST_F(Limits, OfAModule) {
