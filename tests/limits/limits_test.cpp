@@ -228,8 +228,8 @@ TEST_F(Limits, OfTime) {
 TEST_F(Limits, OfNamesInTheReport) {
   string trace = "[";
   for (size_t i = 0; i < kReportRows + 2; ++i) {
-    const string number = std::to_string(i);
-    trace += R"({"ph":"X","dur":1,"ts":)" + number + R"(,"name":"n)" + number + "\"},";
+    trace += R"({"ph":"X","dur":1,"ts":)" + std::to_string(i);
+    trace += R"(,"name":"n)" + std::to_string(i) + "\"},";
   }
   write(trace);
   EXPECT_THAT(capped("$0 report in --folded | grep other >&2", 0),
