@@ -60,11 +60,11 @@ TEST_F(Usage, AMistakeExitsWith2AndMakesNoFile) {
 }
 
 // An empty entry stands for the current folder.
-TEST_F(CliTest, NeverLooksForLibrariesInTheCurrentFolder) {
-  const std::string starts_of_relative_entries = R"(
+TEST_F(CliTest, LooksForLibrariesOnlyBesideItself) {
+  const std::string starts_of_entries = R"(
       cd ${0%/*}/.. && readelf -d bin/jitprobe $(find lib -type f -path '*jitprobe*') |
-        sed -n 's/.*r*path: .\(.*\).$/\1/p' | tr : '\n' | grep -v ^/ | cut -c 1-7 | sort -u)";
-  EXPECT_EQ(shell(starts_of_relative_entries).out, "$ORIGIN\n");
+        sed -n 's/.*r*path: .\(.*\).$/\1/p' | tr : '\n' | cut -c 1-7 | sort -u)";
+  EXPECT_EQ(shell(starts_of_entries).out, "$ORIGIN\n");
 }
 
 }  // namespace
