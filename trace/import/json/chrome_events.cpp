@@ -26,7 +26,7 @@ std::optional<double> number_of(const Argument& argument) {
       argument.value);
 }
 
-bool is_name(std::string_view id) { return !id.empty() && !number<uint64_t>(id) && !integer(id); }
+bool is_name(std::string_view id) { return !id.empty() && !integer(id); }
 bool has_id(const Record& record) { return !record.id.empty() || !record.local_id.empty(); }
 bool is_set(std::string_view flag) { return flag == "true" || flag == "1"; }
 
@@ -81,7 +81,6 @@ bool ChromeEvents::add(const Record& record) {
 
 uint64_t ChromeEvents::task_id(std::string_view text) {
   if (text.empty()) return 0;
-  if (const auto plain = number<uint64_t>(text)) return *plain;  // the quick way for most
   if (const auto number = integer(text)) return static_cast<uint64_t>(*number);
   return named_tasks_.emplace(text, kFirstNamedTask + named_tasks_.size()).first->second;
 }

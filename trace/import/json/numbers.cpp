@@ -14,9 +14,8 @@ constexpr int64_t kMaxMicroseconds = INT64_MAX / 2000;
 
 }  // namespace
 
-std::optional<int64_t> integer(std::string_view text) {
+std::optional<int64_t> unusual_integer(std::string_view text) {
   if (const auto value = number<int64_t>(text)) return value;
-  if (const auto value = number<uint64_t>(text)) return static_cast<int64_t>(*value);
   const std::optional<double> value = real(text);
   if (!value || !(std::abs(*value) < 0x1p63) || *value != std::trunc(*value)) return std::nullopt;
   return static_cast<int64_t>(*value);
