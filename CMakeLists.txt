@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(jitprobe VERSION 0.1.0 LANGUAGES C CXX ASM)
+project(jitprobe VERSION 0.2.0 LANGUAGES C CXX ASM)
 
 option(JITPROBE_ALL "Also build the command, jitprobe::trace and jitprobe::wasm" ${PROJECT_IS_TOP_LEVEL})
 option(JITPROBE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})

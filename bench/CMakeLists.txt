@@ -16,6 +16,7 @@ add_executable(jitprobe_bench
   support.cpp
   rdtsc.cpp
   probes.cpp
+  engine.cpp
   wasm_mark.cpp
   chromium_mark.cpp
   peers/javascriptcore.cpp
@@ -34,7 +35,10 @@ target_compile_definitions(jitprobe_bench PRIVATE
   JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
 target_link_libraries(jitprobe_bench PRIVATE
   jitprobe asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
-add_dependencies(jitprobe_bench jitprobe_cli)
+
+add_executable(engine_program engine_program.cpp)
+target_link_libraries(engine_program PRIVATE jitprobe asmjit::asmjit)
+add_dependencies(jitprobe_bench jitprobe_cli engine_program)
 
 foreach(script chromium_mark.ts viewer_frame.ts wasm_mark.ts wasm_query.ts
                ../tests/support/open_page.ts)

@@ -99,7 +99,7 @@ class MachineReporter : public benchmark::BenchmarkReporter {
 bool print_row(const Entry& entry) {
   const Row& row = entry.row;
   if (!entry.measured()) {
-    fmt::print("{:<30} {}\n", row.name, entry.problem);
+    fmt::print("{:<36} {}\n", row.name, entry.problem);
     return !entry.failed;
   }
   std::optional<double> judged = entry.median();
@@ -118,13 +118,13 @@ bool print_row(const Entry& entry) {
   }
   const double spread =
       100 * (entry.samples.quantile(0.75) - entry.samples.quantile(0.25)) / entry.median();
-  fmt::print("{:<30} {:>10.2f} {:<5} {:>5.0f}% {:>7} {:<22} {}\n", row.name, entry.median(),
+  fmt::print("{:<36} {:>10.2f} {:<5} {:>5.0f}% {:>7} {:<28} {}\n", row.name, entry.median(),
              row.unit, spread, ratio, row.baseline, target);
   return !missed;
 }
 
 bool print_table() {
-  fmt::print("\n{:<30} {:>10} {:<5} {:>6} {:>7} {:<22} {}\n", "row", "median", "", "spread",
+  fmt::print("\n{:<36} {:>10} {:<5} {:>6} {:>7} {:<28} {}\n", "row", "median", "", "spread",
              "ratio", "to", "at most");
   bool good = true;
   for (const Entry& entry : entries()) {
@@ -157,7 +157,7 @@ int run(std::vector<char*> arguments) {
 
 }  // namespace
 
-Rows::Rows(std::initializer_list<Row> rows) {
+Rows::Rows(const std::vector<Row>& rows) {
   for (const Row& row : rows) entries().push_back({.row = row});
 }
 

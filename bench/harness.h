@@ -12,6 +12,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace jitprobe::bench {
 
@@ -31,7 +32,8 @@ struct Row {
 };
 
 struct Rows {
-  Rows(std::initializer_list<Row> rows);
+  Rows(const std::vector<Row>& rows);
+  Rows(std::initializer_list<Row> rows) : Rows(std::vector(rows)) {}
 };
 
 /// Its message is the reason that the table shows.

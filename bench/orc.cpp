@@ -45,22 +45,28 @@ const std::string& lua_module() {
   return module;
 }
 
-/// Runs Lua under `record`, with all sites off if it has any.
-std::string run_lua(const char* action, bool instrumented, const std::vector<std::string>& words) {
+enum class Sites : uint8_t { none, slices_off, counts };
+
+std::string run_lua(const char* action, Sites sites, const std::vector<std::string>& words) {
   const ScratchFolder scratch;
   const std::string trace = scratch.path() / "trace.jpt";
-  std::vector<std::string> command = {JITPROBE_COMMAND, "record", "-o",    trace, "--ring", "1M",
-                                      "--only",         "none",   kRunner, action};
-  if (instrumented) command.insert(command.end(), {"--functions", "*"});
+  std::vector<std::string> command = {JITPROBE_COMMAND, "record", "-o", trace};
+  if (sites == Sites::slices_off) command.insert(command.end(), {"--only", "none"});
+  command.insert(command.end(), {kRunner, action});
+  if (sites != Sites::none) command.insert(command.end(), {"--functions", "*"});
+  if (sites == Sites::counts) command.emplace_back("--counts-only");
   command.insert(command.end(), {"--", lua_module()});
   command.insert(command.end(), words.begin(), words.end());
   std::string output = quiet_output_of(command);
   expect_events(trace, 0);
+  if ((total_of_counts(trace) > 0) != (sites == Sites::counts && action == std::string("run"))) {
+    throw Exception("wrong count");
+  }
   return output;
 }
 
-double running(bool instrumented) {
-  const std::string output = run_lua("run", instrumented, {kWorkload, "1000", "timed"});
+double running(Sites sites) {
+  const std::string output = run_lua("run", sites, {kWorkload, "1000", "timed"});
   const size_t time_at = output.rfind(' ');
   static const std::string first_results = output.substr(0, time_at);
   if (output.substr(0, time_at) != first_results) throw Exception("Lua's output has changed");
@@ -68,10 +74,10 @@ double running(bool instrumented) {
 }
 
 /// Starting LLVM and reading the module are taken off.
-double compiling(bool instrumented) {
+double compiling(Sites sites) {
   lua_module();
   const auto time_of = [&](const char* action) {
-    return nanoseconds_of([&] { run_lua(action, instrumented, {"-v"}); });
+    return nanoseconds_of([&] { run_lua(action, sites, {"-v"}); });
   };
   return (time_of("run") - time_of("check")) / 1e6;
 }
@@ -82,24 +88,40 @@ const Rows kRows = {
      .at_most = 3,
      .samples = 7,
      .measure = entry_and_exit},
-    {.name = "orc/lua/plain", .unit = "ms", .samples = 5, .measure = [] { return running(false); }},
+    {.name = "orc/lua/plain",
+     .unit = "ms",
+     .samples = 5,
+     .measure = [] { return running(Sites::none); }},
     {.name = "orc/lua/off",
      .baseline = "orc/lua/plain",
      .at_most = 1.03,
      .unit = "ms",
      .samples = 11,
-     .measure = [] { return running(true); },
+     .measure = [] { return running(Sites::slices_off); },
+     .paired = true},
+    {.name = "orc/lua/counts",
+     .baseline = "orc/lua/plain",
+     .at_most = 1.2,
+     .unit = "ms",
+     .samples = 7,
+     .measure = [] { return running(Sites::counts); },
      .paired = true},
     {.name = "orc/compile/plain",
      .unit = "ms",
      .samples = 5,
-     .measure = [] { return compiling(false); }},
+     .measure = [] { return compiling(Sites::none); }},
     {.name = "orc/compile/instrumented",
      .baseline = "orc/compile/plain",
      .at_most = 1.25,
      .unit = "ms",
      .samples = 5,
-     .measure = [] { return compiling(true); },
+     .measure = [] { return compiling(Sites::slices_off); },
+     .paired = true},
+    {.name = "orc/compile/counts",
+     .baseline = "orc/compile/plain",
+     .unit = "ms",
+     .samples = 3,
+     .measure = [] { return compiling(Sites::counts); },
      .paired = true},
 };
 

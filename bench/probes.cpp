@@ -219,7 +219,7 @@ const Rows kRows = {
     {.name = "probe/off", .baseline = kRdtsc, .at_most = 0.05, .measure = switched_off},
     {.name = "probe/count", .baseline = kRdtsc, .at_most = 0.35, .measure = counted},
     {.name = "probe/untimed", .baseline = kRdtsc, .at_most = 0.55, .measure = into_ring<untimed>},
-    {.name = "callback/sse", .baseline = kRdtsc, .at_most = 3.0, .measure = callback_with_sse},
+    {.name = "callback/sse", .baseline = kRdtsc, .at_most = 2.4, .measure = callback_with_sse},
     {.name = "callback/avx", .baseline = kRdtsc, .measure = callback_with_avx},
     {.name = "callback/avx512",
      .baseline = kRdtsc,

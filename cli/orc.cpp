@@ -23,6 +23,7 @@ struct Arguments {
   std::string module;
   std::vector<std::string> functions;
   bool blocks = false;
+  bool counts_only = false;
   RecordOptions record;
   std::vector<std::string> passed_on;
 };
@@ -49,6 +50,7 @@ std::vector<std::string> runner_command(const std::string& action, const Argumen
   }
   if (arguments.functions.empty()) command.insert(command.end(), {"--functions", "*"});
   if (arguments.blocks) command.emplace_back("--blocks");
+  if (arguments.counts_only) command.emplace_back("--counts-only");
   command.insert(command.end(), {"--", arguments.module});
   command.insert(command.end(), arguments.passed_on.begin(), arguments.passed_on.end());
   return command;
@@ -95,11 +97,13 @@ Command orc_command() {
       {"MODULE", "", "LLVM IR with a main, as text or bitcode", &arguments->module, true},
       {"--functions", "GLOB", "Instrument only the functions whose name matches; may be repeated",
        &arguments->functions},
-      {"--blocks", "", "Also count the runs of their basic blocks", &arguments->blocks}};
+      {"--blocks", "", "Also count the runs of their basic blocks", &arguments->blocks},
+      {"--counts-only", "", "Only count their blocks, at nearly full speed",
+       &arguments->counts_only}};
   std::ranges::move(options_for(arguments->record), std::back_inserter(options));
   return {.name = "orc",
           .summary = "Run LLVM IR in a JIT, and record its functions and blocks",
-          .usage = "MODULE [--functions GLOB]... [--blocks] [OPTIONS] [-- ARGS...]",
+          .usage = "MODULE [--functions GLOB]... [--blocks | --counts-only] [OPTIONS] [-- ARGS...]",
           .example =
               "clang-19 -O2 -g -c -emit-llvm program.c\n"
               "jitprobe orc program.bc --blocks --ring 64M -- input.txt",

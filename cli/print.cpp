@@ -85,7 +85,8 @@ class Printer : public trace::Sink {
 
   void on_count(const trace::Site& site, const trace::Process& /*in*/, uint64_t hits) override {
     has_counts_ = true;
-    if (filter_.wants_name(site.definition.name)) counts_[site.definition.name] += hits;
+    const std::string& name = site.definition.name;
+    if (filter_.wants_name(name)) counts_[with_tag(name, site.definition)] += hits;
   }
 
   /// Returns whether there were any.

@@ -31,7 +31,7 @@ endfunction()
 jitprobe_install_library(jitprobe "Probes for generated code" libjitprobe0 jitprobe)
 install(DIRECTORY include/jitprobe TYPE INCLUDE PATTERN orc.h EXCLUDE)
 
-write_basic_package_version_file(jitprobeConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(jitprobeConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES cmake/jitprobeConfig.cmake ${PROJECT_BINARY_DIR}/jitprobeConfigVersion.cmake
   DESTINATION ${package_folder})
 

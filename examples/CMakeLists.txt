@@ -14,6 +14,10 @@ target_link_libraries(regex_matcher PUBLIC jitprobe asmjit::asmjit)
 add_executable(regex_jit regex/main.cpp)
 target_link_libraries(regex_jit PRIVATE regex_matcher)
 
+add_executable(recompiler
+  recompiler/guest.cpp recompiler/main.cpp recompiler/${JITPROBE_ARCH}/translate.cpp)
+target_link_libraries(recompiler PRIVATE jitprobe asmjit::asmjit)
+
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
 if(XBYAK_INCLUDE_DIR AND JITPROBE_ARCH STREQUAL "x86_64")
   add_executable(xbyak_sum xbyak_sum.cpp)

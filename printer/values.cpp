@@ -144,12 +144,14 @@ void append_field(std::string& out, const Field& field, Bytes values) {
 
 void append_items(std::string& out, const SiteDefinition& site, Bytes values) {
   const size_t start = out.size();
+  auto own_text = site.texts.begin();
   for (const Field& field : site.fields) {
     const bool takes_lines = field.kind == FieldKind::memory;
     if (site.kind != ProbeKind::print && !field.joined && out.size() > start &&
         out.back() != '\n') {
       out += takes_lines ? '\n' : ' ';
     }
+    if (field.stands_for_text() && own_text != site.texts.end()) out += *own_text++;
     append_field(out, field, values);
   }
 }

@@ -1,7 +1,8 @@
 #include "probes/definitions.h"
 
-#include <protozero/pbf_builder.hpp>
+#include <fmt/core.h>
 #include <protozero/pbf_message.hpp>
+#include <protozero/varint.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -11,12 +12,9 @@
 namespace jitprobe {
 namespace {
 
-/// As many as a probe may have.
-constexpr size_t kMaxFields = 1000;
-
 // The protobuf field numbers. A definition has one field, which holds a message of that kind.
 using Tag = protozero::pbf_tag_type;
-enum class Kind : Tag { site = 1, code, release, loss };
+enum class Kind : Tag { site = 1, code, release, loss, shape, site_of_shape, handover };
 enum class SiteTag : Tag {
   id = 1,
   kind,
@@ -28,6 +26,11 @@ enum class SiteTag : Tag {
   counter,
   every,
   condition,
+  tag,
+  shape,
+  text,
+  counted_before,
+  former_id,
 };
 enum class FieldTag : Tag { kind = 1, text, offset, size, type, row, joined, bit_name };
 enum class CodeTag : Tag { id = 1, name, address, bytes, load_ticks, site, line };
@@ -35,6 +38,7 @@ enum class LineTag : Tag { offset = 1, file, line };
 enum class PlacementTag : Tag { site = 1, offset, size };
 enum class ReleaseTag : Tag { code = 1, ticks };
 enum class LossTag : Tag { reason = 1 };
+enum class HandoverTag : Tag { id = 1, counter, site, counted_before };
 
 // Each message is described once, for both directions: `io` is a Writer or a Reader.
 void describe(auto& io, Field& field) {
@@ -59,6 +63,29 @@ void describe(auto& io, SiteDefinition& site) {
   io(SiteTag::counter, site.counter);
   io(SiteTag::every, site.every);
   io(SiteTag::condition, site.condition);
+  io(SiteTag::tag, site.tag);
+  io(SiteTag::text, site.texts);
+}
+
+void describe(auto& io, ShapeDefinition& shape) { describe(io, shape.common); }
+
+void describe(auto& io, SiteOfShape& site) {
+  io(SiteTag::id, site.id);
+  io(SiteTag::shape, site.shape);
+  io(SiteTag::name, site.name);
+  io(SiteTag::tag, site.tag);
+  io(SiteTag::mark_id, site.mark_id);
+  io(SiteTag::text, site.texts);
+  io(SiteTag::counter, site.counter);
+  io(SiteTag::counted_before, site.counted_before);
+  io(SiteTag::former_id, site.former_id);
+}
+
+void describe(auto& io, CounterHandover& handover) {
+  io(HandoverTag::id, handover.id);
+  io(HandoverTag::counter, handover.counter);
+  io(HandoverTag::site, handover.site);
+  io(HandoverTag::counted_before, handover.counted_before);
 }
 
 void describe(auto& io, SitePlacement& placement) {
@@ -90,28 +117,48 @@ void describe(auto& io, CodeRelease& release) {
 
 void describe(auto& io, LossReport& report) { io(LossTag::reason, report.reason); }
 
+/// Measures a message first, so that writing it needs no checks and moves nothing. An engine writes
+/// two for each block.
+template <bool kWrites>
 class Writer {
  public:
-  explicit Writer(protozero::pbf_writer& out) : out_(out) {}
+  explicit Writer(char* out = nullptr) : out_(out) {}
+  size_t size() const { return size_; }
 
   template <typename T>
   void operator()(auto tag, const T& value) {
-    const auto number = static_cast<Tag>(tag);
+    using enum protozero::pbf_wire_type;
     if constexpr (std::is_same_v<T, std::string>) {
-      out_.add_string(number, value);
+      add(tag, length_delimited, value.size());
+      if constexpr (kWrites) value.copy(out_ + size_, value.size());
+      size_ += value.size();
     } else if constexpr (std::is_scalar_v<T>) {
-      out_.add_uint64(number, static_cast<uint64_t>(value));
+      add(tag, varint, static_cast<uint64_t>(value));
+    } else if constexpr (requires { value.has_value(); }) {
+      if (value) (*this)(tag, *value);
     } else if constexpr (requires { value.begin(); }) {
       for (const auto& element : value) (*this)(tag, element);
     } else {
-      protozero::pbf_writer nested(out_, number);
-      Writer writer(nested);
-      describe(writer, const_cast<T&>(value));  // A Writer only reads.
+      auto& message = const_cast<T&>(value);  // A Writer only reads.
+      Writer<false> measure;
+      describe(measure, message);
+      add(tag, length_delimited, measure.size());
+      if constexpr (kWrites) describe(*this, message);
+      if constexpr (!kWrites) size_ += measure.size();
     }
   }
 
  private:
-  protozero::pbf_writer& out_;
+  void add(auto tag, protozero::pbf_wire_type type, uint64_t number) {
+    for (const uint64_t each :
+         {uint64_t{static_cast<Tag>(tag)} << 3 | static_cast<Tag>(type), number}) {
+      size_ += kWrites ? protozero::add_varint_to_buffer(out_ + size_, each)
+                       : (std::bit_width(each | 1) + 6) / 7;
+    }
+  }
+
+  char* out_;
+  size_t size_ = 0;
 };
 
 void require(bool condition) {
@@ -134,6 +181,13 @@ class Reader {
   }
 
  private:
+  void read(Fields& fields) { read(fields.edit()); }
+
+  template <typename T>
+  void read(std::optional<T>& value) {
+    read(value.emplace());
+  }
+
   template <typename T>
   void read(T& value) {
     using protozero::pbf_wire_type;
@@ -184,7 +238,7 @@ bool has_suitable_size(const Field& field) {
 SiteDefinition checked(SiteDefinition site) {
   require(site.kind <= ProbeKind::callback && site.mark_source <= MarkSource::wasm &&
           site.value_bytes <= format::kMaxValueBytes && site.every > 0 &&
-          site.fields.size() <= kMaxFields);
+          site.fields.size() <= kMaxFields && site.condition.size() <= kMaxConditionText);
   // Or a few bytes of each hit could be shown any number of times.
   uint64_t stored = 0;
   for (const Field& field : site.fields) {
@@ -205,11 +259,14 @@ CodeDefinition checked(CodeDefinition code) {
   return code;
 }
 
-std::string encode_as(Kind kind, const auto& message) {
-  std::string bytes;
-  protozero::pbf_writer out(bytes);
-  Writer{out}(kind, message);
-  return bytes;
+/// Kinds are numbered as Definition lists them.
+template <typename Message, size_t Index = 0>
+constexpr Kind kind_of() {
+  if constexpr (std::is_same_v<Message, std::variant_alternative_t<Index, Definition>>) {
+    return static_cast<Kind>(Index);
+  } else {
+    return kind_of<Message, Index + 1>();
+  }
 }
 
 }  // namespace
@@ -225,10 +282,40 @@ uint32_t Field::stored_size() const {
   }
 }
 
-std::string encode(const SiteDefinition& site) { return encode_as(Kind::site, site); }
-std::string encode(const CodeDefinition& code) { return encode_as(Kind::code, code); }
-std::string encode(const CodeRelease& release) { return encode_as(Kind::release, release); }
-std::string encode(const LossReport& report) { return encode_as(Kind::loss, report); }
+std::vector<Field>& Fields::edit() {
+  if (list_.use_count() != 1) list_ = std::make_shared<std::vector<Field>>(begin(), end());
+  return *list_;
+}
+
+std::string with_tag(std::string name, const SiteDefinition& site) {
+  return site.tag ? fmt::format("{}@{:#x}", name, *site.tag) : std::move(name);
+}
+
+SiteDefinition whole_definition(SiteDefinition shape, SiteOfShape site) {
+  shape.id = site.id;
+  shape.name = std::move(site.name);
+  shape.tag = site.tag;
+  shape.mark_id = site.mark_id.value_or(0);
+  shape.counter = site.counter.value_or(0);
+  shape.texts = std::move(site.texts);
+  return shape;
+}
+
+template <typename Message>
+[[gnu::flatten]] void encode(const Message& definition, std::string& bytes) {
+  Writer<false> measure;
+  measure(kind_of<Message>(), definition);
+  bytes.resize(measure.size());
+  Writer<true>(bytes.data())(kind_of<Message>(), definition);
+}
+
+template void encode(const SiteDefinition&, std::string&);
+template void encode(const CodeDefinition&, std::string&);
+template void encode(const CodeRelease&, std::string&);
+template void encode(const LossReport&, std::string&);
+template void encode(const ShapeDefinition&, std::string&);
+template void encode(const SiteOfShape&, std::string&);
+template void encode(const CounterHandover&, std::string&);
 
 Definition decode_definition(std::string_view bytes) try {
   protozero::pbf_message<Kind> in(bytes.data(), bytes.size());
@@ -240,6 +327,9 @@ Definition decode_definition(std::string_view bytes) try {
     case Kind::code: return checked(read_message<CodeDefinition>(message));
     case Kind::release: return read_message<CodeRelease>(message);
     case Kind::loss: return read_message<LossReport>(message);
+    case Kind::shape: return ShapeDefinition{checked(read_message<SiteDefinition>(message))};
+    case Kind::site_of_shape: return read_message<SiteOfShape>(message);
+    case Kind::handover: return read_message<CounterHandover>(message);
   }
   return {};
 } catch (const protozero::exception&) {

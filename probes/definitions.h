@@ -1,11 +1,16 @@
 // What a trace says once, so that a hit needs to store only raw values.
 #pragma once
 
-#include <jitprobe/probe.h>
+#include <jitprobe/description.h>
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -49,22 +54,88 @@ struct Field {
 
   /// The room that it takes in a record, before padding.
   uint32_t stored_size() const;
+  bool stands_for_text() const { return kind == FieldKind::text && text.empty(); }
   bool operator==(const Field&) const = default;
 };
+
+/// Copies share one list, as all sites of a shape do.
+class Fields {
+ public:
+  Fields() = default;
+  Fields(std::vector<Field> fields) { edit() = std::move(fields); }
+  Fields(std::initializer_list<Field> fields) { edit() = fields; }
+
+  const Field* begin() const { return list_ ? list_->data() : nullptr; }
+  const Field* end() const { return begin() + size(); }
+  size_t size() const { return list_ ? list_->size() : 0; }
+  const Field& operator[](size_t index) const { return (*list_)[index]; }
+  bool operator==(const Fields& other) const { return std::ranges::equal(*this, other); }
+
+  /// Leaves the other copies as they are.
+  std::vector<Field>& edit();
+
+ private:
+  std::shared_ptr<std::vector<Field>> list_;
+};
+
+inline constexpr size_t kMaxFields = 1000;
+inline constexpr size_t kMaxConditionText = 8192;
 
 struct SiteDefinition {
   uint32_t id = 0;
   ProbeKind kind = ProbeKind::snapshot;
   std::string name;  ///< may be empty. That of an `end` serves only for switching
-  std::vector<Field> fields;
+  Fields fields;
   uint32_t value_bytes = 0;  ///< each record has at least this many, and all fields lie within
   uint32_t mark_id = 0;
   MarkSource mark_source = MarkSource::jit;
   uint32_t counter = 0;  ///< for ProbeKind::count
   uint32_t every = 1;
   std::string condition;  ///< as text: "rax == 0"
+  std::optional<uint64_t> tag;
+  std::vector<std::string> texts;  ///< what its fields of empty text stand for, in order
 
   bool operator==(const SiteDefinition&) const = default;
+};
+
+/// "block", or with a tag "block@0x401000".
+std::string with_tag(std::string name, const SiteDefinition& site);
+
+/// What many sites have in common.
+struct ShapeDefinition {
+  SiteDefinition common;
+
+  bool operator==(const ShapeDefinition&) const = default;
+};
+
+/// A site, by how it differs from its shape.
+struct SiteOfShape {
+  uint32_t id = 0;
+  uint32_t shape = 0;
+  std::string name;
+  std::optional<uint64_t> tag;
+  std::optional<uint32_t> mark_id;
+  std::vector<std::string> texts;
+  /// A counter is used again. What it had reached by now belongs to the sites before this one.
+  std::optional<uint32_t> counter;
+  std::optional<uint64_t> counted_before;
+  /// The id that the site had until its code was moved or patched.
+  std::optional<uint32_t> former_id;
+
+  bool operator==(const SiteOfShape&) const = default;
+};
+
+SiteDefinition whole_definition(SiteDefinition shape, SiteOfShape site);
+
+/// An inline count goes on counting while it is off. From `counted_before` on, its counter belongs
+/// to this site again, or with 0 to none.
+struct CounterHandover {
+  uint32_t id = 0;
+  uint32_t counter = 0;
+  uint32_t site = 0;
+  uint64_t counted_before = 0;
+
+  bool operator==(const CounterHandover&) const = default;
 };
 
 /// Where a site's instructions lie in its code. Its pc is the address that follows them.
@@ -103,14 +174,18 @@ struct LossReport {
 };
 
 /// std::monostate stands for a kind of definition that this version does not know.
-using Definition =
-    std::variant<std::monostate, SiteDefinition, CodeDefinition, CodeRelease, LossReport>;
+using Definition = std::variant<std::monostate, SiteDefinition, CodeDefinition, CodeRelease,
+                                LossReport, ShapeDefinition, SiteOfShape, CounterHandover>;
 
-/// A protobuf message, whose fields are listed in definitions.cpp.
-std::string encode(const SiteDefinition& site);
-std::string encode(const CodeDefinition& code);
-std::string encode(const CodeRelease& release);
-std::string encode(const LossReport& report);
+/// Replaces `bytes` with a protobuf message, whose fields are listed in definitions.cpp.
+template <typename Message>
+void encode(const Message& definition, std::string& bytes);
+
+std::string encode(const auto& definition) {
+  std::string bytes;
+  encode(definition, bytes);
+  return bytes;
+}
 
 /// Throws if the bytes are damaged. What it returns is safe to use: fields lie within
 /// `value_bytes`, sizes suit their kinds, sites lie within their code, and its lines are in the

@@ -5,8 +5,8 @@ endif()
 
 find_package(Threads REQUIRED)
 
-set(hit_safe_sources clock.cpp fault_mask.cpp file_mapping.cpp growth.cpp lanes.cpp recording.cpp
-  stderr.cpp)
+set(hit_safe_sources clock.cpp counters.cpp file_mapping.cpp growth.cpp known_pages.cpp lanes.cpp
+  recording.cpp stderr.cpp ${JITPROBE_ARCH}/guarded_copy.S)
 
 # With -mgeneral-regs-only, clang can't parse the standard headers on x86-64.
 set(no_vectors_x86_64 -mno-sse -mno-mmx)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -17,12 +16,6 @@ constexpr uint64_t kHugePageSize = 2 << 20;
 constexpr uint64_t kHugePagesFrom = 4 << 20;
 // Out of the way of the numbers that programs expect, above all of a closed stdout.
 constexpr int kLowestDescriptor = 200;
-
-/// Under RLIMIT_AS, most of the address space is left to the program.
-bool may_map(uint64_t total) {
-  rlimit limit{};
-  return system_call(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) < 0 || total <= limit.rlim_cur / 4;
-}
 
 std::byte* reserve_aligned(uint64_t size) {
   std::byte* wide = map_anonymous(size + kHugePageSize, PROT_NONE);

@@ -18,7 +18,8 @@
 //                goes on in the chunk of one that has ended.
 //   definitions  the next piece of the process's stream of definitions, in file order. Each is a
 //                32-bit size and that many bytes (probes/definitions.h), and may span chunks.
-//   counters     64-bit hit counts. A counter's total is the sum over the process's chunks.
+//   counters     64-bit hit counts. A counter's total is the sum over the process's chunks, and
+//                the definitions say which part of it belongs to which site.
 //   switches     SwitchRecords of all processes in time order, which `record --sched` writes.
 //
 // Committing. A writer stores a record and then adds its size to `fill`. A reader looks no further
@@ -49,7 +50,9 @@
 namespace jitprobe::format {
 
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'J', 'P', 'T', '\r', '\n', '\x1a', '\n'};
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
+/// The oldest that readers take.
+inline constexpr uint32_t kFirstVersion = 1;
 
 /// Also the size of the file's header, so chunk i starts at (i + 1) * kChunkSize.
 inline constexpr uint32_t kChunkSize = 64 * 1024;
@@ -139,7 +142,7 @@ struct ChunkHeader {
   ChunkKind kind;
   uint32_t number;  ///< its place in the file
   ProcessIdentity identity;
-  uint32_t first_counter;  ///< in a chunk of counters, which has no use for `fill`
+  uint32_t first_counter;  ///< in a chunk of counters, whose `fill` is its writer's own
   uint32_t ring_slot;      ///< the writers' queue of full chunks; not about this chunk
 };
 static_assert(sizeof(ChunkHeader) == 64);

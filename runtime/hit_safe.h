@@ -6,10 +6,13 @@
 #pragma once
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include "machine.h"
@@ -41,6 +44,27 @@ inline std::byte* map_anonymous(size_t size, int protection) {
                                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return address < 0 ? nullptr : reinterpret_cast<std::byte*>(address);
 }
+
+/// Under RLIMIT_AS, most of the address space is left to the program.
+inline bool may_map(uint64_t total) {
+  rlimit limit{};
+  return system_call(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) < 0 || total <= limit.rlim_cur / 4;
+}
+
+/// While one lives, no signal handler runs in this thread.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    const uint64_t all = UINT64_MAX;
+    system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &former_, sizeof all);
+  }
+  ~SignalsBlocked() { system_call(SYS_rt_sigprocmask, SIG_SETMASK, &former_, 0, sizeof former_); }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+
+ private:
+  uint64_t former_ = 0;
+};
 
 /// A T of all zeros, which is all zeros again in the child of a fork. That holds for a bare
 /// `clone` too, where no pthread_atfork handler runs.

@@ -3,9 +3,11 @@
 #include <sys/prctl.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "runtime/clock.h"
 #include "runtime/hit_safe.h"
+#include "runtime/known_pages.h"
 #include "runtime/stderr.h"
 
 namespace jitprobe {
@@ -17,6 +19,7 @@ using format::ChunkHeader;
 constexpr int kLanesToExamine = 32;
 // Asking for a thread's name takes as long as 30 events.
 constexpr uint32_t kChunksPerNameCheck = 64;
+constexpr int kDeepestCallbacks = 1 << 16;
 constexpr size_t kStackGuardSize = 64 << 10;
 
 struct LanePool {
@@ -85,7 +88,7 @@ Lane* take_over_lane(LanePool& lanes, uint32_t tid) {
         lane->owner.compare_exchange_strong(
             owner, uint64_t{tid} << 32 | static_cast<uint32_t>(owner + 1))) {
       lane->idle.exchange(0);
-      lane->in_callback = 0;
+      lane->callback_mark = nullptr;
       return lane;
     }
     lane = next == start ? nullptr : next;
@@ -147,11 +150,45 @@ Lane* claim_idle_sibling(Lane* first) {
   return lane;
 }
 
-/// Returns a busy lane, or null if memory has run out.
-Lane* claim_lane() {
+/// Whether a longjmp has left its callback. One that has switched to a fiber is yet to return, but
+/// then nothing has run over its mark.
+bool is_abandoned(const Lane& lane) {
+  const uint64_t* const mark = lane.callback_mark;
+  if (mark == nullptr) return false;
+  // A callback may write over its own mark, so those that the caller runs inside of do not count.
+  const Lane* outer = lane_with_stack(__builtin_frame_address(0));
+  for (int depth = 0; outer != nullptr; outer = lane_with_stack(outer->callback_mark)) {
+    if (outer == &lane || ++depth == kDeepestCallbacks) return false;
+  }
+  uint64_t marked = 0;
+  copy_readable(reinterpret_cast<uintptr_t>(mark), reinterpret_cast<std::byte*>(&marked),
+                sizeof marked);
+  stack_t signal_stack{};
+  return marked != reinterpret_cast<uintptr_t>(&lane) &&
+         system_call(SYS_sigaltstack, 0, &signal_stack) == 0 &&
+         (signal_stack.ss_flags & SS_ONSTACK) == 0;
+}
+
+Lane* claim_abandoned_sibling(Lane* first) {
+  Lane* lane = first;
+  while (!is_abandoned(*lane) || lane->callback_mark.exchange(nullptr) == nullptr) {
+    lane = lane->sibling;
+    if (lane == first) return nullptr;
+  }
+  return lane;
+}
+
+}  // namespace
+
+[[gnu::tls_model("initial-exec")]] thread_local constinit std::atomic<Lane*> current_lane =
+    &no_lane;
+constinit std::atomic<Recording*> active_recording;
+
+Lane* claim_lane() noexcept {
   Lane* own = current_lane.load(std::memory_order_relaxed);
   if (own->owner == 0) own = nullptr;
   Lane* lane = own == nullptr ? nullptr : claim_idle_sibling(own);
+  if (lane == nullptr && own != nullptr) lane = claim_abandoned_sibling(own);
   // An untimed record takes the time of the one before it, which in another lane may be long ago.
   if (lane != nullptr && lane != own) announce_thread(*lane);
   if (lane == nullptr) lane = add_lane(own);
@@ -165,40 +202,15 @@ Lane* claim_lane() {
   return lane;
 }
 
-/// `provide` gives the lane what it lacks, and returns false if the file has no room.
-Lane* claim_lane_with(auto provide) {
+Lane* lane_for_record(uint32_t size) noexcept {
   Lane* lane = claim_lane();
   if (lane == nullptr) return nullptr;
   if (Recording* recording = active_recording) {
-    if (provide(*lane, *recording)) return lane;
+    if (has_room(lane->chunk, size) || replace_chunk(*lane, *recording)) return lane;
     recording->count_dropped_event();
   }
   lane->idle.store(1, std::memory_order_release);
   return nullptr;
-}
-
-}  // namespace
-
-[[gnu::tls_model("initial-exec")]] thread_local constinit std::atomic<Lane*> current_lane =
-    &no_lane;
-constinit std::atomic<Recording*> active_recording;
-
-Lane* lane_for_record(uint32_t size) noexcept {
-  return claim_lane_with([size](Lane& lane, Recording& recording) {
-    return has_room(lane.chunk, size) || replace_chunk(lane, recording);
-  });
-}
-
-Lane* lane_for_counter(uint32_t counter_chunk) noexcept {
-  return claim_lane_with([counter_chunk](Lane& lane, Recording& recording) {
-    if (lane.counters[counter_chunk] != nullptr) return true;
-    ChunkHeader* chunk =
-        recording.claim(format::ChunkKind::counters, counter_chunk * format::kCountersPerChunk);
-    if (chunk == nullptr) return false;
-    if (counter_chunk >= lane.counter_chunks_used) lane.counter_chunks_used = counter_chunk + 1;
-    install(lane.counters[counter_chunk], chunk, recording);
-    return true;
-  });
 }
 
 Lane* lane_for_callback() noexcept {
@@ -215,11 +227,19 @@ Lane* lane_for_callback() noexcept {
   return lane;
 }
 
-void clear_lanes() noexcept {
-  for (Lane* lane = first_lane(); lane != nullptr; lane = lane->next) {
-    lane->chunk = nullptr;
-    for (uint32_t i = 0; i < lane->counter_chunks_used; ++i) lane->counters[i] = nullptr;
+const Lane* lane_with_stack(const void* address) noexcept {
+  const Lane* const first = current_lane.load(std::memory_order_relaxed);
+  for (const Lane* lane = first; lane != nullptr;) {
+    const uintptr_t depth =
+        reinterpret_cast<uintptr_t>(lane->stack_top) - reinterpret_cast<uintptr_t>(address);
+    if (lane->stack_top != nullptr && depth <= kCallbackStackSize) return lane;
+    lane = lane->sibling == first ? nullptr : lane->sibling.load();
   }
+  return nullptr;
+}
+
+void clear_lanes() noexcept {
+  for (Lane* lane = first_lane(); lane != nullptr; lane = lane->next) lane->chunk = nullptr;
 }
 
 void wipe_lanes() noexcept {

@@ -17,7 +17,6 @@
 // Lanes are never freed. A new thread takes over one whose thread has ended, chunk and all.
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -27,23 +26,25 @@
 
 namespace jitprobe {
 
-inline constexpr uint32_t kMaxCounterChunks = 4000;
+struct CounterRegion;
+
 inline constexpr size_t kCallbackStackSize = 8 << 20;
 
 /// All zeros in the child of a fork, which thus starts with lanes of its own.
 struct Lane {
-  std::atomic<uint32_t> idle;         ///< any value but 0
-  std::atomic<uint32_t> in_callback;  ///< busy, but not with the trace
+  std::atomic<uint32_t> idle;  ///< any value but 0
   std::atomic<format::ChunkHeader*> chunk;
+  std::atomic<std::byte*> counters;  ///< of `counter_region`, while all that they count is kept
   std::byte* stack_top;
+  /// While it is busy with a callback: a word on the program's stack that holds its address.
+  std::atomic<const uint64_t*> callback_mark;
 
   std::atomic<uint64_t> owner;  ///< the tid, above a count of takeovers
   std::atomic<Lane*> sibling;   ///< the owner's lanes form a circle
   Lane* next;                   ///< all lanes form a list
   format::TaskName thread_name;
   uint32_t chunks_taken;
-  std::atomic<uint32_t> counter_chunks_used;
-  std::array<std::atomic<format::ChunkHeader*>, kMaxCounterChunks> counters;
+  CounterRegion* counter_region;
 };
 
 /// Never null: a new thread has a lane that is never idle.
@@ -52,11 +53,16 @@ struct Lane {
 /// Null while nothing is recorded. A thread may use what it points to only while its lane is busy.
 extern std::atomic<Recording*> active_recording;
 
+/// Returns a busy lane, or null if memory has run out.
+Lane* claim_lane() noexcept;
+
 /// Each returns a busy lane that has what the caller needs, or null if there is no recording or no
-/// room, which is then counted. A recording that ends can still take the lane's chunks away.
+/// room, which is then counted. A recording that ends can still take the lane's chunk away.
 Lane* lane_for_record(uint32_t size) noexcept;
-Lane* lane_for_counter(uint32_t counter_chunk) noexcept;
 Lane* lane_for_callback() noexcept;
+
+/// The lane of this thread on whose callback stack an address lies, or null.
+const Lane* lane_with_stack(const void* address) noexcept;
 
 /// Takes all chunks away from all lanes. Call it after clearing active_recording.
 void clear_lanes() noexcept;

@@ -9,12 +9,12 @@
 #include <cerrno>
 #include <chrono>
 #include <cstring>
-#include <map>
-#include <mutex>
 #include <thread>
+#include <vector>
 
 #include "runtime/clock.h"
 #include "runtime/clock_choice.h"
+#include "runtime/counters.h"
 #include "runtime/hit_safe.h"
 #include "runtime/lanes.h"
 #include "runtime/stderr.h"
@@ -44,6 +44,8 @@ bool append_to_stream(Recording& recording, std::string_view bytes) {
   constexpr uint32_t kFull = format::kChunkSize - 1;
   while (!bytes.empty()) {
     if (chunk == nullptr || chunk->fill == kFull) {
+      // The data stays, and the program's resident size does not grow with its code.
+      if (chunk != nullptr) madvise(chunk, format::kChunkSize, MADV_DONTNEED);
       chunk = recording.claim(format::ChunkKind::definitions);
       if (chunk == nullptr) return false;
     }
@@ -55,16 +57,6 @@ bool append_to_stream(Recording& recording, std::string_view bytes) {
   return true;
 }
 
-void write_definition(Recording& recording, std::string_view definition) {
-  const auto size = static_cast<uint32_t>(definition.size());
-  // After a part of one, no other could be found.
-  bool& broken = recording.definition_stream().broken;
-  broken = broken ||
-           !append_to_stream(recording, {reinterpret_cast<const char*>(&size), sizeof size}) ||
-           !append_to_stream(recording, definition);
-  if (broken) ++shared(recording.header().dropped_definitions);
-}
-
 /// Whether every thread has been seen outside a probe since its lane was cleared.
 bool wait_for_probes() {
   // Stubs have no fence between marking a lane busy and reading its chunk. This supplies one.
@@ -74,7 +66,7 @@ bool wait_for_probes() {
   }
   const auto deadline = std::chrono::steady_clock::now() + kLongestWaitForProbes;
   for (const Lane* lane = first_lane(); lane != nullptr; lane = lane->next) {
-    while (lane->idle == 0 && lane->in_callback == 0) {
+    while (lane->idle == 0 && lane->callback_mark == nullptr) {
       if (std::chrono::steady_clock::now() > deadline) return false;
       std::this_thread::yield();
     }
@@ -82,69 +74,55 @@ bool wait_for_probes() {
   return true;
 }
 
+/// Returns whether nothing uses the former recording any more.
+bool switch_to(Recording* recording) {
+  const bool was_recording = active_recording.exchange(nullptr) != nullptr;
+  clear_lanes();
+  const bool quiet = !was_recording || wait_for_probes();
+  active_recording = recording;
+  move_counters();
+  return quiet;
+}
+
 struct Recorder {
   Recorder() {
     if (const char* path = secure_getenv(kTraceVariable); path != nullptr && *path != '\0') {
       try {
-        from_environment = open_recording(path);
-        active_recording = from_environment;
+        active_recording = recordings.emplace_back(open_recording(path));
       } catch (const Exception& error) {
         write_to_stderr(fmt::format("jitprobe: {}. This process is not recorded.\n", error.what()));
       }
     }
-    clock = from_environment != nullptr ? from_environment->header().clock : choose_clock();
-  }
-
-  /// Returns whether nothing uses the former recording any more.
-  bool switch_to(Recording* recording) {
-    const bool was_recording = active_recording.exchange(nullptr) != nullptr;
-    clear_lanes();
-    const bool quiet = !was_recording || wait_for_probes();
-    active_recording = recording;
-    return quiet;
-  }
-
-  void begin_fork() {
-    mutex.lock();
-    if (is_unwiped != nullptr) *is_unwiped = true;
+    clock = recordings.empty() ? choose_clock() : recordings[0]->header().clock;
   }
 
   /// QEMU's user mode accepts MADV_WIPEONFORK, and ignores it.
-  void end_fork_in_child() {
+  void end_fork_in_child() const {
     if (is_unwiped != nullptr && *is_unwiped) {
       wipe_lanes();
-      for (Recording* recording : {from_environment, of_session}) {
-        if (recording != nullptr) recording->wipe();
-      }
+      wipe_counters();
+      for (Recording* recording : recordings) recording->wipe();
     }
-    mutex.unlock();
+    settle_counters();
   }
 
-  std::mutex mutex;
   bool* is_unwiped = map_fork_local<bool>();
   format::Clock clock;
-  std::map<uint32_t, std::string> definitions;
-  /// Stays open through a session, and goes on being given the definitions.
-  Recording* from_environment = nullptr;
-  Recording* of_session = nullptr;
+  /// The environment's stays open through a session, and goes on being given the definitions.
+  std::vector<Recording*> recordings;
 };
 
 /// Never destroyed: threads may run probes while the process exits.
 Recorder& instance() {
   static Recorder* const recorder = [] {
     auto* made = new Recorder;
-    pthread_atfork([] { instance().begin_fork(); }, [] { instance().mutex.unlock(); },
-                   [] { instance().end_fork_in_child(); });
+    const auto before_fork = [] {
+      if (instance().is_unwiped != nullptr) std::atomic_ref(*instance().is_unwiped) = true;
+    };
+    pthread_atfork(before_fork, nullptr, [] { instance().end_fork_in_child(); });
     return made;
   }();
   return *recorder;
-}
-
-void for_each_recording(auto action) {
-  const std::scoped_lock lock(instance().mutex);
-  for (Recording* recording : {instance().from_environment, instance().of_session}) {
-    if (recording != nullptr) action(*recording);
-  }
 }
 
 }  // namespace
@@ -152,56 +130,54 @@ void for_each_recording(auto action) {
 format::Clock clock() { return instance().clock; }
 uint64_t now() { return read_ticks(clock()); }
 
+std::span<Recording* const> recordings() { return instance().recordings; }
+
 uint32_t reserve_id() {
   // The child of a fork first settles which ids are its parent's.
-  for_each_recording([](Recording& recording) { recording.identity(); });
-  const uint32_t id = next_definition_id++;
+  for (Recording* recording : recordings()) recording->identity();
+  const uint32_t id = next_definition_id.load(std::memory_order_relaxed);
   if (id == UINT32_MAX) {
-    --next_definition_id;
     throw Exception("this process has used up its 4,294,967,294 probes and pieces of code");
   }
+  next_definition_id.store(id + 1, std::memory_order_release);
   return id;
 }
 
-void define(uint32_t id, std::string definition) {
+void write(Recording& recording, std::string_view definition) {
+  const auto size = static_cast<uint32_t>(definition.size());
+  // After a part of one, no other could be found.
+  bool& broken = recording.definition_stream().broken;
+  broken = broken ||
+           !append_to_stream(recording, {reinterpret_cast<const char*>(&size), sizeof size}) ||
+           !append_to_stream(recording, definition);
+  if (broken) ++shared(recording.header().dropped_definitions);
+}
+
+void write(std::string_view definition) {
+  for (Recording* recording : recordings()) write(*recording, definition);
+}
+
+void begin_session(const std::filesystem::path& path,
+                   const std::function<void(Recording&)>& define_all) {
   Recorder& recorder = instance();
-  const std::scoped_lock lock(recorder.mutex);
-  for (Recording* recording : {recorder.from_environment, recorder.of_session}) {
-    if (recording != nullptr) write_definition(*recording, definition);
+  recorder.recordings.reserve(2);
+  Recording* recording = open_recording(path.c_str());
+  try {
+    define_all(*recording);
+  } catch (...) {
+    recording->close();
+    throw;
   }
-  recorder.definitions.emplace_hint(recorder.definitions.end(), id, std::move(definition));
-}
-
-void forget(uint32_t id) {
-  const std::scoped_lock lock(instance().mutex);
-  instance().definitions.erase(id);
-}
-
-std::string definition(uint32_t id) {
-  const std::scoped_lock lock(instance().mutex);
-  return instance().definitions.at(id);
-}
-
-void write_once(std::string_view definition) {
-  for_each_recording([&](Recording& recording) { write_definition(recording, definition); });
-}
-
-void begin_session(const std::filesystem::path& path) {
-  Recorder& recorder = instance();
-  const std::scoped_lock lock(recorder.mutex);
-  recorder.of_session = open_recording(path.c_str());
-  for (const auto& [id, definition] : recorder.definitions) {
-    write_definition(*recorder.of_session, definition);
-  }
-  recorder.switch_to(recorder.of_session);
+  recorder.recordings.push_back(recording);
+  switch_to(recording);
 }
 
 void end_session() {
-  Recorder& recorder = instance();
-  const std::scoped_lock lock(recorder.mutex);
+  std::vector<Recording*>& all = instance().recordings;
+  Recording* ended = all.back();
+  all.pop_back();
   // Left mapped, a thread that is still inside a probe can finish its record.
-  if (recorder.switch_to(recorder.from_environment)) recorder.of_session->close();
-  recorder.of_session = nullptr;
+  if (switch_to(all.empty() ? nullptr : all.back())) ended->close();
 }
 
 }  // namespace jitprobe::recorder

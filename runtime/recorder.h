@@ -1,13 +1,16 @@
-// Which trace this process records into, and the definitions that any new trace must be given.
-// A process joins the trace named in its environment when it first calls anything here.
+// Which traces this process records into, and their streams of definitions. A process joins the
+// trace named in its environment when it first calls anything here. Callers take turns, and keep
+// forks out meanwhile.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
-#include <string>
+#include <functional>
+#include <span>
 #include <string_view>
 
 #include "runtime/format.h"
+#include "runtime/recording.h"
 
 namespace jitprobe::recorder {
 
@@ -15,19 +18,19 @@ namespace jitprobe::recorder {
 format::Clock clock();
 uint64_t now();
 
+/// Those that take definitions. The last one also takes the events.
+std::span<Recording* const> recordings();
+
 uint32_t reserve_id();
 
-/// Writes a definition to the present trace and to each later one, until it is forgotten.
-void define(uint32_t id, std::string definition);
-void forget(uint32_t id);
-/// One that is not forgotten.
-std::string definition(uint32_t id);
-
-/// Writes a definition to the present trace only.
-void write_once(std::string_view definition);
+void write(Recording& recording, std::string_view definition);
+/// To each of them.
+void write(std::string_view definition);
 
 /// Records into the trace at `path` instead of the environment's, until end_session().
-void begin_session(const std::filesystem::path& path);
+/// `define_all` first gives it the definitions of all that exists.
+void begin_session(const std::filesystem::path& path,
+                   const std::function<void(Recording&)>& define_all);
 void end_session();
 
 }  // namespace jitprobe::recorder

@@ -164,6 +164,31 @@ ChunkHeader* Recording::exchange(ChunkHeader& full) noexcept {
   return chunk;
 }
 
+bool Recording::map_counters(std::byte* address, uint32_t index) noexcept {
+  ChunkHeader* chunk = claim(format::ChunkKind::counters, (index * kCounterStride) + kFirstCounter);
+  if (chunk == nullptr) return false;
+  const uint64_t offset = (uint64_t{chunk->number} + 1) * kChunkSize;
+  if (system_call(SYS_mmap, address, kChunkSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                  file_.descriptor(), offset) < 0) {
+    stop_growing(ENOMEM);
+    return false;
+  }
+  chunk->fill = reinterpret_cast<uintptr_t>(local_->counters[index].load());
+  local_->counters[index] = chunk;
+  // Or its pages would count twice in the program's resident size.
+  system_call(SYS_madvise, chunk, kChunkSize, MADV_DONTNEED);
+  return true;
+}
+
+uint64_t Recording::counted(uint32_t counter) const noexcept {
+  uint64_t total = 0;
+  for (ChunkHeader* chunk = local_->counters[counter / kCounterStride]; chunk != nullptr;
+       chunk = reinterpret_cast<ChunkHeader*>(chunk->fill)) {
+    total += shared(reinterpret_cast<uint64_t*>(chunk)[counter % kCounterStride]);
+  }
+  return total;
+}
+
 void Recording::count_dropped_event() const noexcept { ++shared(header().dropped_events); }
 
 }  // namespace jitprobe

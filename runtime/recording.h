@@ -1,9 +1,11 @@
 // A process's part in one trace: it hands out the file's chunks. Hit-safe.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 
+#include "runtime/counters.h"
 #include "runtime/file_mapping.h"
 #include "runtime/format.h"
 
@@ -29,6 +31,12 @@ class Recording {
   /// Gives up a chunk of events or switches for an empty one, or for null if there is none.
   format::ChunkHeader* exchange(format::ChunkHeader& full) noexcept;
 
+  /// Maps a new chunk of counters at `address`: the one with this index in a region. Returns false
+  /// if the file has no room. Callers take turns.
+  bool map_counters(std::byte* address, uint32_t index) noexcept;
+  /// A counter's total in this process so far.
+  uint64_t counted(uint32_t counter) const noexcept;
+
   /// Joins the trace, if this process has not yet. The child of a fork joins anew, and inherits the
   /// definitions whose ids were given out until then.
   format::ProcessIdentity identity() noexcept;
@@ -51,6 +59,8 @@ class Recording {
     std::atomic<uint32_t> first_id;
     std::atomic<uint32_t> pid;
     DefinitionStream definitions;
+    /// For each index, a list that is linked through `fill`.
+    std::array<std::atomic<format::ChunkHeader*>, kMaxCounters / kCounterStride> counters;
   };
 
   bool back_with_disk(uint64_t chunk_count) noexcept;

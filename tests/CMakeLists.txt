@@ -13,6 +13,19 @@ function(jitprobe_test name)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 LABELS ${name})
 endfunction()
 
+# jitprobe_test_unforced(NAME) runs those tests again, as on a kernel that won't force a write to code.
+function(jitprobe_test_unforced name)
+  if(CMAKE_CROSSCOMPILING_EMULATOR)
+    return()
+  endif()
+  add_dependencies(${name}_test unforced_writes)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST TEST_SUFFIX .unforced
+    PROPERTIES TIMEOUT 600 LABELS ${name}
+    ENVIRONMENT LD_PRELOAD=${PROJECT_BINARY_DIR}/tests/libunforced_writes.so)
+endfunction()
+add_library(unforced_writes MODULE EXCLUDE_FROM_ALL support/unforced_writes.cpp)
+set_target_properties(unforced_writes PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 # jitprobe_test_runs(TEST MACRO PROGRAM) defines MACRO in TEST as a path that runs the target PROGRAM.
 # In a cross-build that is a script, since the kernel may not know to start the emulator.
 function(jitprobe_test_runs test macro program)
@@ -32,7 +45,7 @@ if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
   # The rest only serves the tests, and optimising it would be most of the build's time.
   target_compile_options(jitprobe PRIVATE -O2 -g1)
   target_sources(jitprobe PRIVATE support/emulated_cache.cpp)
-  set_property(SOURCE ../jit/fault_guard.cpp TARGET_DIRECTORY jitprobe
+  set_property(SOURCE ../jit/guard/fault_guard.cpp TARGET_DIRECTORY jitprobe
     PROPERTY COMPILE_DEFINITIONS JITPROBE_FOR_QEMU)
   target_sources(jitprobe_runtime PRIVATE support/emulated_file.cpp)
   set_property(SOURCE ../runtime/trace_file.cpp TARGET_DIRECTORY jitprobe_runtime

@@ -24,6 +24,7 @@ jitprobe_part(trace
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
+    import/jpt/counts.cpp
     import/jpt/merger.cpp
     import/jpt/parser.cpp
     import/jpt/reader.cpp

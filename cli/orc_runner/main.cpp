@@ -1,6 +1,6 @@
 // The half of `jitprobe orc` that needs LLVM:
 //
-//   orc_runner check|run [--functions GLOB]... [--blocks] -- MODULE [ARG...]
+//   orc_runner check|run [--functions GLOB]... [--blocks] [--counts-only] -- MODULE [ARG...]
 //
 // `check` compiles and runs nothing, so that most mistakes are found before there is a new trace.
 #include <jitprobe/exception.h>
@@ -22,6 +22,7 @@ int main(int argc, char** argv) try {
   jitprobe::cli::ProgramOptions options;
   for (std::string_view option = take(); option != "--"; option = take()) {
     if (option == "--blocks") options.blocks = true;
+    if (option == "--counts-only") options.counts_only = true;
     if (option == "--functions") options.functions.emplace_back(take());
   }
   options.path = take();

@@ -139,7 +139,7 @@ Program::Program(const ProgramOptions& options) try
   link_as_program(*module, jit);
 
   if (!options.functions.empty()) {
-    orc::Options chosen = {.functions = options.functions};
+    orc::Options chosen = {.functions = options.functions, .counts_only = options.counts_only};
     if (options.blocks) chosen.blocks = options.functions;
     orc::attach(jit, std::move(chosen));
   }

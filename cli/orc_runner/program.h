@@ -12,6 +12,7 @@ struct ProgramOptions {
   /// Without any, the JIT runs as it would without jitprobe.
   std::vector<std::string> functions;
   bool blocks = false;
+  bool counts_only = false;
 };
 
 class Program {

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <jitprobe/context.h>
-#include <jitprobe/export.h>
 
 #include <cstdint>
 
 namespace jitprobe {
 
 /// FPSR. Context::fp_control() is FPCR, and Context::flags() is NZCV.
-JITPROBE_API uint32_t& fp_status(Context& context);
+inline uint32_t& fp_status(Context& context) {
+  return context.saved<uint32_t>(RegisterBank::flags, 2);
+}
 
 }  // namespace jitprobe

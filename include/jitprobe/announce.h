@@ -1,7 +1,7 @@
 // Names for generated code in perf and gdb. JITPROBE_ANNOUNCE asks for the same from outside.
 #pragma once
 
-#include <jitprobe/exception.h>
+#include <jitprobe/detail/calls.h>
 
 #include <cstdint>
 
@@ -15,6 +15,8 @@ enum class Tool : uint8_t {
 
 /// Tells the tool of all registered code and probes, those that exist and those to come, in this
 /// process and its forks. Throws if the tool's file can't be made. A second call does nothing.
-JITPROBE_API void announce_code_to(Tool tool);
+inline void announce_code_to(Tool tool) {
+  detail::succeed(jitprobe_announce_code_to(static_cast<jitprobe_tool>(tool)));
+}
 
 }  // namespace jitprobe

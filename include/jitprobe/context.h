@@ -1,7 +1,7 @@
 // The machine's state at a probe, as its callback sees it.
 #pragma once
 
-#include <jitprobe/exception.h>
+#include <jitprobe/detail/calls.h>
 #include <jitprobe/item.h>
 
 #include <cstddef>
@@ -21,32 +21,31 @@ template <typename R, RegisterBank Bank>
 concept RegisterOf = requires(const R& reg) { RegisterAdapter<R, Bank>::describe(reg); };
 
 /// What a callback writes here takes effect when it returns. It is valid until then.
-class JITPROBE_API Context {
+class Context {
  public:
-  /// The saved state, in a layout of the architecture's own.
-  struct State;
-
-  explicit Context(State& state) : state_(state) {}
+  explicit Context(jitprobe_context* state) : state_(state) {}
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() = default;
 
   /// The whole of a general register, whichever part of it the operand names.
-  uint64_t& gpr(uint32_t id);
+  uint64_t& gpr(uint32_t id) { return saved<uint64_t>(RegisterBank::general, id); }
   template <RegisterOf<RegisterBank::general> R>
   uint64_t& gpr(const R& reg) {
     return gpr(RegisterAdapter<R, RegisterBank::general>::describe(reg).id);
   }
 
   /// Where execution goes on: at first, the instruction that follows the probe.
-  uint64_t& pc();
-  uint64_t& sp();
-  uint64_t& flags();
+  uint64_t& pc() { return *jitprobe_context_pc(state_); }
+  uint64_t& sp() { return *jitprobe_context_sp(state_); }
+  uint64_t& flags() { return *jitprobe_context_flags(state_); }
   /// The floating-point control and status register: MXCSR on x86-64.
-  uint32_t& fp_control();
+  uint32_t& fp_control() { return *jitprobe_context_fp_control(state_); }
 
   /// The low `size` bytes of a vector register.
-  std::span<std::byte> vector(uint32_t id, size_t size);
+  std::span<std::byte> vector(uint32_t id, size_t size) {
+    return {&saved<std::byte>(RegisterBank::vector, id, size), size};
+  }
 
   template <typename T, RegisterOf<RegisterBank::vector> R>
   std::span<T> lanes(const R& reg) {
@@ -61,7 +60,7 @@ class JITPROBE_API Context {
     return lanes<T>(reg)[0];
   }
 
-  uint64_t& mask(uint32_t id);
+  uint64_t& mask(uint32_t id) { return saved<uint64_t>(RegisterBank::mask, id); }
   template <RegisterOf<RegisterBank::mask> R>
   uint64_t& mask(const R& reg) {
     return mask(RegisterAdapter<R, RegisterBank::mask>::describe(reg).id);
@@ -74,8 +73,16 @@ class JITPROBE_API Context {
     return *reinterpret_cast<T*>(sp() + offset);
   }
 
+  /// Any register, by its bank and number.
+  template <typename T>
+  T& saved(RegisterBank bank, uint32_t id, size_t size = sizeof(T)) {
+    void* place = jitprobe_context_register(state_, static_cast<uint8_t>(bank), id, size);
+    if (place == nullptr) detail::succeed(JITPROBE_ERROR);
+    return *static_cast<T*>(place);
+  }
+
  private:
-  State& state_;
+  jitprobe_context* state_;
 };
 
 }  // namespace jitprobe

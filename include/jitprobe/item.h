@@ -35,13 +35,18 @@ struct Register {
   std::optional<uint32_t> virtual_id;
 };
 
-/// base + index * scale + offset. With neither register, `offset` is an absolute address.
+/// base + index * scale + offset. With neither register, `offset` is an absolute address. A base of
+/// RegisterBank::pc is the address behind the site.
 struct Address {
   std::optional<Register> base;
   std::optional<Register> index;
   uint8_t scale = 1;
   bool signed_index = false;  ///< An index of 32 bits is widened with its sign, not with zeros.
   int64_t offset = 0;
+  /// The assembler's own number for a label, by which an adapter fills in `anchor`.
+  std::optional<uint32_t> label;
+  /// If not 0, a label stands for the base: see jitprobe_item.
+  uint16_t anchor = 0;
 };
 
 /// How to read a word or a lane. The numbers are stored in traces.

@@ -7,8 +7,10 @@
  *   }
  *   jitprobe_probe_free(probe);
  *
- * Strings end in NUL, and are copied. Registers go by their names in lower case, or by "pc" and
- * "flags". Any thread may call these, but one at a time on each jitprobe_probe. */
+ * A probe is a description, and each jitprobe_emit makes a site of it. Strings end in NUL, and are
+ * copied. Registers go by their names in lower case, or by "pc" and "flags". Any thread may call
+ * these, but one at a time on each jitprobe_probe. None is a point at which a thread is cancelled.
+ */
 #ifndef JITPROBE_JITPROBE_H
 #define JITPROBE_JITPROBE_H
 
@@ -74,7 +76,8 @@ enum {
   JITPROBE_ABOVE_EQUAL
 };
 
-/* base + index * scale + offset. Either register may be null, and a scale of 0 counts as 1. */
+/* base + index * scale + offset. Either register may be null, and a scale of 0 counts as 1. A base
+ * of "pc" is the address behind the site. */
 typedef struct jitprobe_address {
   const char* base;
   const char* index;
@@ -84,7 +87,7 @@ typedef struct jitprobe_address {
 } jitprobe_address;
 
 typedef void (*jitprobe_callback)(void* user, jitprobe_context* context);
-/* Works as snprintf does. If the text did not fit, it is called once more with more room. */
+/* Works as snprintf does, with all the room that the event has left. */
 typedef int (*jitprobe_formatter)(void* user, uint64_t bits, char* text, size_t capacity);
 /* Optional. Called once, when the probe is freed and all its sites are released, or at once if the
  * call that was given it fails. */
@@ -116,30 +119,66 @@ JITPROBE_API jitprobe_status jitprobe_format_item(jitprobe_probe* probe,
                                                   jitprobe_formatter formatter, void* user,
                                                   jitprobe_destructor destroy);
 
+/* These two hold for the sites that are emitted from now on, so one probe serves many sites. The
+ * name may be null. The tag is any number, such as a guest's pc, and costs nothing at a hit. */
+JITPROBE_API jitprobe_status jitprobe_set_name(jitprobe_probe* probe, const char* name);
+JITPROBE_API jitprobe_status jitprobe_set_tag(jitprobe_probe* probe, uint64_t tag);
+
 JITPROBE_API jitprobe_status jitprobe_set_mark_id(jitprobe_probe* probe, uint32_t id);
 JITPROBE_API jitprobe_status jitprobe_set_callback(jitprobe_probe* probe,
                                                    jitprobe_callback callback, void* user,
                                                    jitprobe_destructor destroy);
-JITPROBE_API jitprobe_status jitprobe_set_condition(jitprobe_probe* probe, const char* reg,
-                                                    jitprobe_comparison comparison, int64_t value);
 JITPROBE_API jitprobe_status jitprobe_set_every(jitprobe_probe* probe, uint32_t hits);
 JITPROBE_API jitprobe_status jitprobe_set_untimed(jitprobe_probe* probe);
 
+/* Says that a register, or "flags", is dead at the site, which then need not keep it. */
+JITPROBE_API jitprobe_status jitprobe_allow_clobber(jitprobe_probe* probe, const char* reg);
+
+/* Each of these adds a condition, and the probe acts only where all hold. */
+
+JITPROBE_API jitprobe_status jitprobe_set_condition(jitprobe_probe* probe, const char* reg,
+                                                    jitprobe_comparison comparison, int64_t value);
+/* Compares `reg & mask`. The register may be "flags". */
+JITPROBE_API jitprobe_status jitprobe_set_mask_condition(jitprobe_probe* probe, const char* reg,
+                                                         uint64_t mask,
+                                                         jitprobe_comparison comparison,
+                                                         int64_t value);
+JITPROBE_API jitprobe_status jitprobe_set_register_condition(jitprobe_probe* probe, const char* reg,
+                                                             jitprobe_comparison comparison,
+                                                             const char* other);
+/* Compares an integer in memory. It does not hold if that can't be read. */
+JITPROBE_API jitprobe_status jitprobe_set_word_condition(jitprobe_probe* probe,
+                                                         jitprobe_address address,
+                                                         jitprobe_type type,
+                                                         jitprobe_comparison comparison,
+                                                         int64_t value);
+/* Holds where a conditional branch on this comparison would be taken. */
+JITPROBE_API jitprobe_status jitprobe_set_flags_condition(jitprobe_probe* probe,
+                                                          jitprobe_comparison comparison);
+
 /* Sites and code. */
 
-/* The same for every probe. */
+/* The most that a site takes. Only an inline count takes less. */
 JITPROBE_API size_t jitprobe_site_size(void);
 
-/* Writes the machine code of a new site, which runs at any address in this process. `size` may be
- * null. It gets the bytes written, or needed if the buffer is too small, and else 0. */
+/* Writes the machine code of a new site, which runs at any address in this process. `size` gets
+ * the bytes written, or needed if the buffer is too small, and else 0. If it is null, the site
+ * takes jitprobe_site_size() bytes. */
 JITPROBE_API jitprobe_status jitprobe_emit(const jitprobe_probe* probe, void* buffer,
                                            size_t capacity, size_t* size);
 
-/* Puts finished code in the trace, and makes its sites faster. Call it before the code runs. */
+/* Puts finished code in the trace, and makes it the owner of its sites. Call it before the code
+ * runs. It fails if a site in the code has been released. */
 JITPROBE_API jitprobe_status jitprobe_register_code(const void* code, size_t size,
                                                     const char* name);
+/* Call it once you have copied registered code to `to`, and before it runs there. */
+JITPROBE_API jitprobe_status jitprobe_move_code(const void* from, const void* to);
+/* Call it once you have patched registered code. `code` is any address in it. */
+JITPROBE_API jitprobe_status jitprobe_update_code(const void* code);
 /* Frees the sites of registered code, which must not run again. */
 JITPROBE_API jitprobe_status jitprobe_release_code(const void* code);
+/* The same for all code in a range, also for code that was never registered. */
+JITPROBE_API jitprobe_status jitprobe_release_range(const void* begin, size_t size);
 
 /* Tells perf or gdb of all registered code and probes, those that exist and those to come. */
 typedef uint32_t jitprobe_tool;

@@ -31,6 +31,8 @@ struct Options {
   std::vector<std::string> blocks;
   /// Whether slices have the arguments and the result.
   bool values = true;
+  /// The blocks of `functions` are counted too, and there are no slices.
+  bool counts_only = false;
 };
 
 /// From now on, all that an LLJIT or an LLLazyJIT compiles is instrumented and put in the trace.

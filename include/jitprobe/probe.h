@@ -2,14 +2,11 @@
 // With AsmJit, <jitprobe/asmjit.h> does this for you.
 #pragma once
 
-#include <jitprobe/context.h>
-#include <jitprobe/exception.h>
-#include <jitprobe/item.h>
+#include <jitprobe/description.h>
+#include <jitprobe/detail/probe_writer.h>
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -17,75 +14,69 @@
 
 namespace jitprobe {
 
-/// The numbers are stored in traces.
-enum class ProbeKind : uint8_t { print, snapshot, mark, begin, end, count, callback };
-enum class MarkSource : uint8_t { jit, wasm };
-
-/// `less` to `greater_equal` are signed; `below` to `above_equal` are unsigned.
-enum class Comparison : uint8_t {
-  equal,
-  not_equal,
-  less,
-  less_equal,
-  greater,
-  greater_equal,
-  below,
-  below_equal,
-  above,
-  above_equal,
-};
-
-/// Compares a general register with a constant, at the register's width.
-struct Condition {
-  Register reg;
-  Comparison comparison = Comparison::equal;
-  int64_t value = 0;
-};
-
-using Callback = std::function<void(Context&)>;
-
-struct Probe {
-  ProbeKind kind = ProbeKind::snapshot;
-  std::string name;
-  std::vector<Item> items;
-  uint32_t mark_id = 0;
-  MarkSource mark_source = MarkSource::jit;
-  Callback callback;
-  /// Without a timestamp, a print or a snapshot is about three times faster.
-  bool timed = true;
-  std::optional<Condition> condition;
-  /// Acts on the first of every so many hits that meet the condition, counted over all threads.
-  uint32_t every = 1;
-};
-
-/// Returns the machine code of a probe site. It runs at any address in this process and its forks,
-/// and is as long for one probe as for another. Throws if an item can't be captured.
-JITPROBE_API std::vector<uint8_t> emit_probe(Probe probe);
+/// Returns the machine code of a probe site. It runs at any address in this process and its forks.
+/// Throws if an item can't be captured.
+inline std::vector<uint8_t> emit_probe(Probe probe) {
+  detail::ProbeWriter writer(std::move(probe));
+  const std::span<const uint8_t> site = writer.emit();
+  return {site.begin(), site.end()};
+}
 
 /// Throws as emit_probe would for a bad description, but makes no site.
-JITPROBE_API void check_probe(Probe probe);
+inline void check_probe(Probe probe) {
+  detail::succeed(jitprobe_check(detail::ProbeWriter(std::move(probe)).get()));
+}
 
-/// The code from `offset` up to the next such offset was compiled from this line.
-struct SourceLine {
-  uint32_t offset = 0;
-  std::string file;
-  uint32_t line = 0;  ///< from 1; 0 for code that belongs to no line
+/// Puts the name and bytes of finished code in the trace, and makes it the owner of its sites. Call
+/// it once the code is in place, and before it runs. It releases any code that it overlaps, and
+/// throws if one of its sites has been released. `lines` may come in any order; of those at one
+/// offset, the last counts. `counters` are for a compiler that makes its own counts.
+inline void register_code(const void* code, size_t size, std::string_view name,
+                          std::span<const SourceLine> lines = {},
+                          std::span<const jitprobe_counter_site> counters = {}) {
+  std::vector<jitprobe_source_line> plain;
+  plain.reserve(lines.size());
+  for (const SourceLine& line : lines) {
+    plain.push_back({line.offset, line.line, detail::to_c(line.file)});
+  }
+  const jitprobe_code whole{.address = code,
+                            .size = size,
+                            .name = detail::to_c(name),
+                            .lines = plain.data(),
+                            .line_count = plain.size(),
+                            .counters = counters.data(),
+                            .counter_count = counters.size()};
+  detail::succeed(jitprobe_register_code_with(&whole));
+}
 
-  bool operator==(const SourceLine&) const = default;
-};
+/// Call it once you have copied registered code to `to`, and before it runs there.
+inline void move_code(const void* from, const void* to) {
+  detail::succeed(jitprobe_move_code(from, to));
+}
 
-/// Puts the name and bytes of finished code in the trace, and makes its sites faster. Call it once
-/// the code is at its final address, and before it runs. It releases any code that it overlaps.
-/// `lines` may come in any order; of those at one offset, the last counts.
-JITPROBE_API void register_code(const void* code, size_t size, std::string_view name,
-                                std::span<const SourceLine> lines = {});
+/// Call it once you have patched registered code. `code` is any address in it.
+inline void update_code(const void* code) { detail::succeed(jitprobe_update_code(code)); }
 
 /// Frees the probes and closures of registered code, which must not run again.
-JITPROBE_API void release_code(const void* code);
+inline void release_code(const void* code) { detail::succeed(jitprobe_release_code(code)); }
+
+/// The same for all code in a range, also for code that was never registered.
+inline void release_range(const void* begin, size_t size) {
+  detail::succeed(jitprobe_release_range(begin, size));
+}
 
 /// Switches the sites whose name matches a shell pattern, also while other threads run them, and
 /// those emitted later. Returns how many exist now.
-JITPROBE_API size_t enable_probes(std::string_view pattern);
-JITPROBE_API size_t disable_probes(std::string_view pattern);
+inline size_t enable_probes(std::string_view pattern) {
+  size_t matched = 0;
+  detail::succeed(jitprobe_enable_probes(std::string(pattern).c_str(), &matched));
+  return matched;
+}
+
+inline size_t disable_probes(std::string_view pattern) {
+  size_t matched = 0;
+  detail::succeed(jitprobe_disable_probes(std::string(pattern).c_str(), &matched));
+  return matched;
+}
 
 }  // namespace jitprobe

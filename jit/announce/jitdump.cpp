@@ -12,7 +12,7 @@
 #include "jit/announce/bytes.h"
 #include "jit/announce/listener.h"
 #include "jit/announce/perf_file.h"
-#include "jit/backend.h"
+#include "jit/backend/backend.h"
 #include "runtime/clock.h"
 
 namespace jitprobe::announce {

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "jit/descriptor.h"
+#include "jit/memory/descriptor.h"
 
 namespace jitprobe::announce {
 

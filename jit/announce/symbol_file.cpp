@@ -7,7 +7,7 @@
 
 #include "jit/announce/bytes.h"
 #include "jit/announce/dwarf.h"
-#include "jit/backend.h"
+#include "jit/backend/backend.h"
 
 namespace jitprobe::announce {
 namespace {

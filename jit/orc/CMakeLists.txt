@@ -30,7 +30,8 @@ target_link_libraries(jitprobe_llvm INTERFACE ${llvm_library})
 jitprobe_part(orc_names SOURCES names.cpp USES jitprobe_llvm)
 
 add_library(jitprobe_orc SHARED
-  attach.cpp instrument.cpp linked_object.cpp plan.cpp sites.cpp ${JITPROBE_ARCH}.cpp)
+  attach.cpp counter_links.cpp counts.cpp instrument.cpp linked_object.cpp plan.cpp sites.cpp
+  ${JITPROBE_ARCH}.cpp)
 add_library(jitprobe::orc ALIAS jitprobe_orc)
 target_include_directories(jitprobe_orc PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(jitprobe_orc PRIVATE $<$<CONFIG:Release>:-O1>)

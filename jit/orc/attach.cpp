@@ -4,6 +4,7 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/Support/CommandLine.h>
+#include <llvm/Support/TargetSelect.h>
 
 #include <map>
 #include <memory>
@@ -69,6 +70,9 @@ class LinkerPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
     const auto object = std::make_shared<LinkedObject>();
     passes.PrePrunePasses.emplace_back([object](llvm::jitlink::LinkGraph& graph) {
       return as_error(graph.getName(), [&] { object->read(graph); });
+    });
+    passes.PostPrunePasses.emplace_back([object](llvm::jitlink::LinkGraph& graph) {
+      return as_error(graph.getName(), [&] { object->link_counts(graph); });
     });
     passes.PostFixupPasses.emplace_back([object](llvm::jitlink::LinkGraph& graph) {
       return as_error(graph.getName(), [&] { object->write_sites(graph); });
@@ -163,7 +167,10 @@ void attach(llvm::orc::LLJIT& jit, Options options) {
     throw Exception("can't attach to a JIT twice: give all patterns to the first call");
   }
   static std::once_flag once;
-  std::call_once(once, stop_listing_live_registers);
+  std::call_once(once, [] {
+    stop_listing_live_registers();
+    llvm::InitializeNativeTargetAsmParser();  // for block counts
+  });
   compiler = std::make_unique<InstrumentingCompiler>(std::move(compiler), std::move(options));
   linker->addPlugin(std::make_shared<LinkerPlugin>());
 }

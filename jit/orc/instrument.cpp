@@ -9,6 +9,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "jit/orc/architecture.h"
+#include "jit/orc/counts.h"
 #include "jit/orc/names.h"
 #include "jit/orc/plan.h"
 #include "jit/orc/sites.h"
@@ -117,14 +118,19 @@ class FunctionInstrumenter {
         name_(display_name(function.getName())) {}
 
   void count_blocks() {
+    move_to_start(function_->getEntryBlock());
+    BlockCounter counter(builder_);
     size_t index = 0;
     for (llvm::BasicBlock& block : *function_) {
       const std::string label = block.hasName() ? block.getName().str() : std::to_string(index);
       ++index;
       if (block.getFirstInsertionPt() == block.end()) continue;
       move_to_start(block);
-      writer_->insert(builder_, {.plan = {.kind = ProbeKind::count, .name = name_ + ":" + label}});
+      counter.insert(
+          builder_,
+          writer_->add_plan(encode_plan({.kind = ProbeKind::count, .name = name_ + ":" + label})));
     }
+    counter.finish();
   }
 
   void make_slice(bool with_values) {
@@ -187,18 +193,26 @@ class FunctionInstrumenter {
 };
 
 void instrument_function(llvm::Function& function, const Options& options, SiteWriter& writer) {
-  const bool is_slice = is_chosen(function.getName(), options.functions);
-  const bool is_counted = is_chosen(function.getName(), options.blocks);
+  const bool is_wanted = is_chosen(function.getName(), options.functions);
+  bool is_slice = is_wanted && !options.counts_only;
+  bool is_counted =
+      (is_wanted && options.counts_only) || is_chosen(function.getName(), options.blocks);
   // A function that is not chosen may still catch what a chosen one throws.
-  const bool has_landings = !options.functions.empty() && !landings_of(function).empty();
-  if (!is_slice && !is_counted && !has_landings) return;
-  if (!can_hold_sites(function)) {
-    if (is_slice || is_counted) {
-      fmt::print(stderr, "jitprobe: {:?} is not instrumented: it can't have a frame pointer\n",
-                 display_name(function.getName()));
+  bool has_landings =
+      !options.functions.empty() && !options.counts_only && !landings_of(function).empty();
+  const auto leave_out = [&](bool& part, std::string_view why) {
+    if (std::exchange(part, false)) {
+      fmt::print(stderr, "jitprobe: {:?} {}\n", display_name(function.getName()), why);
     }
-    return;
+  };
+  if (function.hasFnAttribute(llvm::Attribute::Naked)) {
+    leave_out(is_counted, "is not counted: it is naked");
   }
+  if ((is_slice || has_landings) && !can_hold_sites(function)) {
+    leave_out(is_slice, "has no slice: it can't have a frame pointer");
+    has_landings = false;
+  }
+  if (!is_slice && !is_counted && !has_landings) return;
   if (is_slice || is_counted) return_behind_tail_calls(function);
   FunctionInstrumenter instrumenter(function, writer);
   if (is_counted) instrumenter.count_blocks();

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <tuple>
 
-#include "jit/orc/architecture.h"
 #include "jit/orc/names.h"
 #include "jit/orc/plan.h"
 
@@ -54,7 +53,10 @@ void check(llvm::Error error) {
 
 void LinkedObject::read(LinkGraph& graph) {
   read_functions(graph);
-  read_sites(graph);
+  if (const Block* plans = block_of(graph, kPlanSection)) {
+    plans_.assign(plans->getContent().data(), plans->getSize());
+    read_sites(graph);
+  }
   if (has_lines(graph)) check(llvm::orc::preserveDebugSections(graph));
 }
 
@@ -79,10 +81,9 @@ void LinkedObject::read_functions(LinkGraph& graph) {
 }
 
 void LinkedObject::read_sites(LinkGraph& graph) {
-  const Block* plan_block = block_of(graph, kPlanSection);
   const Block* map_block = block_of(graph, ".llvm_stackmaps");
-  if (plan_block == nullptr || map_block == nullptr) return;
-  const llvm::StringRef plans(plan_block->getContent().data(), plan_block->getSize());
+  if (map_block == nullptr) return;
+  const llvm::StringRef plans = plans_;
   const llvm::ArrayRef bytes(reinterpret_cast<const uint8_t*>(map_block->getContent().data()),
                              map_block->getSize());
   check(StackMaps::validateHeader(bytes));
@@ -125,7 +126,7 @@ void LinkedObject::write_sites(LinkGraph& graph) {
   for (Site& site : std::exchange(sites_, {})) {
     if (!kept.contains(site.block)) continue;
     const std::vector<uint8_t> bytes = emit_probe(std::move(site.probe));
-    if (bytes.size() != architecture::site_size() ||
+    if (bytes.size() != jitprobe_site_size() ||
         site.offset + bytes.size() > site.block->getSize()) {
       throw Exception("a site does not fit its patchpoint: compile the object with this jitprobe");
     }
@@ -147,10 +148,25 @@ void LinkedObject::read_lines(LinkGraph& graph) {
   }
 }
 
+std::vector<jitprobe_counter_site> LinkedObject::counts_in(const Function& function) const {
+  const auto first_from = [&](uint64_t offset) {
+    return std::ranges::lower_bound(
+        counts_, std::pair(function.block, offset), {},
+        [](const LinkedCount& each) { return std::pair(each.block, each.offset); });
+  };
+  std::vector<jitprobe_counter_site> sites;
+  for (const LinkedCount& count :
+       std::span(first_from(function.offset), first_from(function.offset + function.size))) {
+    sites.push_back(
+        {count.site, static_cast<uint32_t>(count.offset - function.offset), count.size});
+  }
+  return sites;
+}
+
 void LinkedObject::register_functions(std::vector<const void*>& registered) {
   for (const Function& function : functions_) {
     const auto* code = reinterpret_cast<const void*>(function.address);
-    register_code(code, function.size, function.name, function.lines);
+    register_code(code, function.size, function.name, function.lines, counts_in(function));
     registered.push_back(code);
   }
 }

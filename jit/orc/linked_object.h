@@ -7,10 +7,7 @@
 #include <string>
 #include <vector>
 
-namespace llvm::jitlink {
-class Block;
-class LinkGraph;
-}  // namespace llvm::jitlink
+#include "jit/orc/counter_links.h"
 
 namespace jitprobe::orc {
 
@@ -18,6 +15,9 @@ class LinkedObject {
  public:
   /// Before pruning, which drops the stack maps, the plans and the symbols of local functions.
   void read(llvm::jitlink::LinkGraph& graph);
+
+  /// After pruning.
+  void link_counts(llvm::jitlink::LinkGraph& graph) { counts_ = orc::link_counts(graph, plans_); }
 
   /// Once all addresses are known, and while the code can be written.
   void write_sites(llvm::jitlink::LinkGraph& graph);
@@ -44,9 +44,12 @@ class LinkedObject {
   void read_functions(llvm::jitlink::LinkGraph& graph);
   void read_sites(llvm::jitlink::LinkGraph& graph);
   void read_lines(llvm::jitlink::LinkGraph& graph);
+  std::vector<jitprobe_counter_site> counts_in(const Function& function) const;
 
   std::vector<Function> functions_;
+  std::string plans_;
   std::vector<Site> sites_;
+  std::vector<LinkedCount> counts_;
 };
 
 }  // namespace jitprobe::orc

@@ -18,6 +18,12 @@ namespace jitprobe::orc {
 
 constexpr std::string_view kPlanSection = ".jitprobe_plans";
 
+// The symbols that block counts use: see jitprobe_locate_counters. That of a counter ends in the
+// offset of its plan.
+constexpr const char* kCountersSymbol = "__jitprobe_counters";
+constexpr const char* kFinderSymbol = "__jitprobe_finder";
+constexpr const char* kCounterSymbol = "__jitprobe_counter_";
+
 /// The high half of our patchpoints' ids. The low half is the plan's offset in the section.
 constexpr uint64_t kPatchpointTag = 0x6a70'7262;
 

@@ -207,9 +207,9 @@ void SiteWriter::insert(llvm::IRBuilderBase& builder, const IrProbe& probe) {
 void SiteWriter::insert(llvm::IRBuilderBase& builder, std::string_view plan,
                         const std::vector<llvm::Value*>& values) {
   llvm::SmallVector<llvm::Value*, 16> operands = {
-      builder.getInt64(kPatchpointTag << 32 | plans_.size()),
-      builder.getInt32(architecture::site_size()),
-      llvm::ConstantPointerNull::get(builder.getPtrTy()), builder.getInt32(0)};
+      builder.getInt64(kPatchpointTag << 32 | add_plan(plan)),
+      builder.getInt32(jitprobe_site_size()), llvm::ConstantPointerNull::get(builder.getPtrTy()),
+      builder.getInt32(0)};
   for (size_t index = 0; index < values.size(); ++index) {
     operands.push_back(index < kMostValuesInPlace ? in_register(builder, values[index])
                                                   : in_frame(builder, values[index]));
@@ -219,7 +219,11 @@ void SiteWriter::insert(llvm::IRBuilderBase& builder, std::string_view plan,
       operands);
   call->setCallingConv(llvm::CallingConv::AnyReg);
   call->setDoesNotThrow();
+}
+
+size_t SiteWriter::add_plan(std::string_view plan) {
   plans_ += plan;
+  return plans_.size() - plan.size();
 }
 
 void SiteWriter::replace_placeholders() {

@@ -35,6 +35,8 @@ class SiteWriter {
 
   void insert(llvm::IRBuilderBase& builder, const IrProbe& probe);
   void replace_placeholders();
+  /// Returns its offset in their section.
+  size_t add_plan(std::string_view plan);
   /// Adds the section of plans.
   void finish();
 

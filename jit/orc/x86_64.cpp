@@ -1,13 +1,13 @@
+#include <fmt/format.h>
 #include <jitprobe/exception.h>
 
 #include <array>
 #include <string>
 
 #include "jit/orc/architecture.h"
+#include "jit/orc/plan.h"
 
 namespace jitprobe::orc::architecture {
-
-uint32_t site_size() { return 21; }
 
 Register frame_pointer() { return {.id = 5}; }
 
@@ -34,6 +34,28 @@ Register from_dwarf(uint32_t number, uint32_t first_bit) {
   }
   throw Exception("can't capture a value that LLVM left in DWARF register " +
                   std::to_string(number));
+}
+
+Assembly load_counters() { return {fmt::format("movq %fs:{}, $0", kCountersSymbol), "=r"}; }
+
+Assembly find_counters() {
+  return {fmt::format("movabsq $${}, $0\n"
+                      "leaq -128(%rsp), %rsp\n"  // LLVM sees no call, and may use the red zone.
+                      "callq *$0\n"
+                      "leaq 128(%rsp), %rsp\n"
+                      "{}",
+                      kFinderSymbol, load_counters().text),
+          "=r"};
+}
+
+Assembly add_to_counter(std::string_view symbol) {
+  return {fmt::format("incq {}($0)", symbol), "r,~{flags}"};
+}
+
+// It is REX, FF, ModRM and the symbol. A base of r12 takes a SIB byte too.
+std::pair<uint32_t, uint8_t> count_around(const char* code, uint32_t symbol) {
+  const uint8_t head = code[symbol - 2] == '\xff' ? 3 : 4;
+  return {symbol - head, head + sizeof(int32_t)};
 }
 
 }  // namespace jitprobe::orc::architecture

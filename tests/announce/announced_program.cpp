@@ -89,19 +89,6 @@ Function finalized(Argument name) {
   return masm.finalize<Function>(runtime, name);
 }
 
-/// With the fewest descriptors, no site can be rewritten.
-Function with_portable_site(Argument name) {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  const rlimit none{0, limit.rlim_max};
-  const Function function = make(name, [&](MacroAssembler& masm) {
-    add_callback(masm);
-    setrlimit(RLIMIT_NOFILE, &none);
-  });
-  setrlimit(RLIMIT_NOFILE, &limit);
-  return function;
-}
-
 void spin() {
   for (const clock_t end = clock() + (CLOCKS_PER_SEC / 5); clock() < end;) {
     for (int i = 0; i < 100'000; ++i) latest();
@@ -174,7 +161,6 @@ const std::map<std::string, std::function<void(Argument)>> steps = {
     {"ask-for-jitdump", [](Argument) { announce_code_to(Tool::jitdump); }},
     {"ask-for-gdb", ask_as_the_manual_does},
     {"make", [](Argument name) { latest = make(name, add_callback); }},
-    {"make-portable", [](Argument name) { latest = with_portable_site(name); }},
     {"make-counting", [](Argument name) { latest = make(name, add_counts); }},
     {"make-in-threads", make_in_threads},
     {"finalize", [](Argument name) { latest = finalized(name); }},

@@ -81,9 +81,9 @@ TEST_F(AnnouncedFiles, AreNotWrittenUnlessAskedFor) {
   EXPECT_THAT(dir.file_names(), IsEmpty());
 }
 
-TEST_F(AnnouncedFiles, NameCodeAndBothStubsForTheirOwnerAlone) {
+TEST_F(AnnouncedFiles, NameCodeAndStubsForTheirOwnerAlone) {
   take_steps("perf-map,jitdump", {"make=f", "run"});
-  expect_names(pid, ElementsAre(kStub, kStub, "f"));
+  expect_names(pid, ElementsAre(kStub, "f"));
   EXPECT_THAT(read_bytes(map_of(pid)),
               EndsWith(fmt::format("\n{:x} {:x} f\n", made.at(0).address, made.at(0).size)));
   EXPECT_EQ(fs::status(map_of(pid)).permissions(), kOwnerOnly);
@@ -101,7 +101,7 @@ TEST_F(AnnouncedFiles, TheDumpHasThisMachineAndTheMonotonicClock) {
             number_at<Elf64_Ehdr>(read_bytes("/proc/self/exe"), 0).e_machine);
   EXPECT_EQ(number_at<int>(dump, 20), pid);
   EXPECT_THAT(number_at<uint64_t>(dump, 24), during_the_run);
-  const std::string load = records_in_dump(pid).at(3);
+  const std::string load = records_in_dump(pid).at(2);
   EXPECT_THAT(number_at<uint64_t>(load, 8), during_the_run);
   EXPECT_EQ(number_at<uint64_t>(load, 32), made.at(0).address);
 }
@@ -124,28 +124,28 @@ TEST_F(AnnouncedFiles, TheSymbolFileHasTheNameAndTheLines) {
 TEST_F(AnnouncedFiles, CoverWhatLivesWhenTheyAreAskedFor) {
   take_steps("", {"make=gone", "release", "make=early", "ask-for-map", "ask-for-jitdump",
                   "ask-for-map", "ask-for-jitdump", "finalize=late"});
-  expect_names(pid, ElementsAre(kStub, kStub, "early", kStub, kStub, "late"));
+  expect_names(pid, ElementsAre(kStub, "early", "late"));
 }
 
 TEST_F(AnnouncedFiles, KeepNamesAsText) {
   take_steps("perf-map,jitdump", {"make=a\n0 ffff b\x1b[0m", "make="});
-  expect_names(pid, ElementsAre(kStub, kStub, R"(a\n0 ffff b\x1b[0m)", kStub, kStub, "unnamed"));
+  expect_names(pid, ElementsAre(kStub, R"(a\n0 ffff b\x1b[0m)", "unnamed"));
 }
 
 TEST_F(AnnouncedFiles, AChildHasItsOwnWithWhatItInherited) {
   take_steps("perf-map,jitdump", {"make=parent", "fork", "make=child"});
-  expect_names(pid, ElementsAre(kStub, kStub, "parent"));
-  expect_names(made.at(1).pid, UnorderedElementsAre(kStub, kStub, "parent", kStub, kStub, "child"));
+  expect_names(pid, ElementsAre(kStub, "parent"));
+  expect_names(made.at(1).pid, UnorderedElementsAre(kStub, "parent", "child"));
 }
 
 TEST_F(AnnouncedFiles, TakeCodeFromManyThreads) {
   take_steps("perf-map,jitdump,gdb", {"make-in-threads=f"});
-  expect_names(pid, AllOf(SizeIs(300), Contains("f").Times(100)));
+  expect_names(pid, AllOf(SizeIs(101), Contains("f").Times(100)));
 }
 
 TEST_F(AnnouncedFiles, OutliveTheClosingOfAllDescriptors) {
   take_steps("perf-map,jitdump", {"make=f", "reuse-descriptors=own", "make=g"});
-  expect_names(pid, ElementsAre(kStub, kStub, "f", kStub, kStub, "g"));
+  expect_names(pid, ElementsAre(kStub, "f", "g"));
   EXPECT_EQ(read_bytes(dir / "own"), "");
 }
 
@@ -156,7 +156,7 @@ TEST_F(AnnouncedFiles, TheMapReplacesWhatWasLeftInItsPlace) {
     SCOPED_TRACE(leave);
     take_steps("",
                {fmt::format("shell=map={}; rm -f $map; {}", kMap, leave), "ask-for-map", "make=f"});
-    EXPECT_THAT(names_in_map(pid), ElementsAre(kStub, kStub, "f"));
+    EXPECT_THAT(names_in_map(pid), ElementsAre(kStub, "f"));
     EXPECT_EQ(read_bytes(dir / "precious"), "kept");
   }
 }
@@ -164,13 +164,13 @@ TEST_F(AnnouncedFiles, TheMapReplacesWhatWasLeftInItsPlace) {
 TEST_F(AnnouncedFiles, TheMapIsSharedWithAJitThatCameFirst) {
   take_steps("", {"own-map=a", "ask-for-map", "make=f", "own-map=b", "reuse-descriptors=own",
                   "lock=own", "make=g", "check-lock=own"});
-  EXPECT_THAT(names_in_map(pid), ElementsAre("a", kStub, kStub, "f", "b", kStub, kStub, "g"));
+  EXPECT_THAT(names_in_map(pid), ElementsAre("a", kStub, "f", "b", "g"));
   EXPECT_EQ(read_bytes(dir / "own"), "");
 }
 
 TEST_F(AnnouncedFiles, TheMapIsWrittenAgainAfterAnotherJitEmptiesIt) {
   take_steps("perf-map", {"make=f", "own-map=a", "make=g", "own-map=b"});
-  EXPECT_THAT(names_in_map(pid), ElementsAre("a", kStub, kStub, kStub, "f", kStub, "g", "b"));
+  EXPECT_THAT(names_in_map(pid), ElementsAre("a", kStub, "f", "g", "b"));
 }
 
 TEST_F(AnnouncedFiles, ALinkThatComesLaterIsNotFollowed) {
@@ -190,7 +190,7 @@ TEST_F(AnnouncedFiles, WithoutRoomTheProgramRunsOnAndIsToldOnce) {
   EXPECT_EQ(result.err, fmt::format("jitprobe: can't write {}: File too large. No more code is "
                                     "announced to jitdump.\n",
                                     dump_of(pid).native()));
-  EXPECT_THAT(names_in_dump(pid), ElementsAre(kStub, kStub, "f"));
+  EXPECT_THAT(names_in_dump(pid), ElementsAre(kStub, "f"));
   EXPECT_THAT(names_in_map(pid), Contains("h"));
 }
 

@@ -45,15 +45,9 @@ TEST_F(Gdb, KnowsNothingUnlessAskedFor) {
 // A site has a stub of its own only if it is direct.
 const std::string kListStubs = "info functions ^probe:";
 
-TEST_F(Gdb, BacktraceFromADirectSite) {
+TEST_F(Gdb, BacktraceFromACallback) {
   EXPECT_THAT(debug({"make=generated", "run"}, {"bt", kListStubs}),
-              AllOf(passes_through("generated"), ContainsRegex("probe:probe.*probe:probe")));
-}
-
-TEST_F(Gdb, BacktraceFromAPortableSite) {
-  EXPECT_THAT(debug({"make-portable=generated", "run"}, {"bt", kListStubs}),
-              AllOf(passes_through("generated"), HasSubstr("probe:probe"),
-                    Not(ContainsRegex("probe:probe.*probe:probe"))));
+              AllOf(passes_through("generated"), HasSubstr("probe:probe")));
 }
 
 TEST_F(Gdb, NamesFinalizedCodeFromBeforeTheCall) {
@@ -136,7 +130,7 @@ TEST_F(Announced, CodeOfOrcIsInTheMap) {
       ret i32 0
     })");
   ASSERT_EQ(run("perf-map", {JITPROBE_COMMAND, "orc", "app.ll"}).status, 0);
-  EXPECT_THAT(read_bytes(map_of(pid)), AllOf(HasSubstr(" main\n"), HasSubstr(" probe:main\n")));
+  EXPECT_THAT(read_bytes(map_of(pid)), AllOf(HasSubstr(" main\n"), HasSubstr(" probe:begin\n")));
 }
 
 #else

@@ -36,14 +36,14 @@ class Perf : public Announced {
 
 TEST_F(Perf, NamesCodeAndStubsFromTheMap) {
   record("perf-map", {ANNOUNCED_PROGRAM, "make-counting=hot function", "spin"});
-  EXPECT_THAT(report("sym"), AllOf(HasSubstr("[.] hot function"), HasSubstr("[.] probe:tally")));
+  EXPECT_THAT(report("sym"), AllOf(HasSubstr("[.] hot function"), HasSubstr("[.] probe:count")));
 }
 
 TEST_F(Perf, NamesCodeStubsAndLinesFromTheDump) {
   record("jitdump", {ANNOUNCED_PROGRAM, "make-counting=hot function", "spin"});
   EXPECT_THAT(report("sym"), Not(HasSubstr("hot function")));
   inject();
-  EXPECT_THAT(report("sym"), AllOf(HasSubstr("[.] hot function"), HasSubstr("[.] probe:tally")));
+  EXPECT_THAT(report("sym"), AllOf(HasSubstr("[.] hot function"), HasSubstr("[.] probe:count")));
   EXPECT_THAT(report("sym,srcline", {"--symbols", "hot function"}),
               AllOf(HasSubstr(" main.toy:70"), HasSubstr(" library.toy:3")));
 }

@@ -58,8 +58,8 @@ TEST_F(Print, ShowsEachKindOfProbe) {
 
 TEST_F(Print, KeepsTheTracesTextHarmless) {
   SiteDefinition site = rax_site(1, "a\x1b[2J\n");
-  site.fields[0].text = "r\r";
-  site.fields.push_back({.text = "one\a\ntwo\xff"});
+  site.fields.edit()[0].text = "r\r";
+  site.fields.edit().push_back({.text = "one\a\ntwo\xff"});
   built.define({site, {.id = 2, .kind = ProbeKind::count, .name = "\x1b"}});
   built.events(7, 1000).hit(1, 1000, {1});
   EXPECT_EQ(print().out,

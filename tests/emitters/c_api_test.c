@@ -70,6 +70,49 @@ static void test_callback(void) {
   munmap(code, 4096);
 }
 
+static void count_hit(void* user, jitprobe_context* context) {
+  (void)context;
+  ++*(int*)user;
+}
+
+/* Each of two functions has a site of one probe. */
+static void test_conditions_and_names(void) {
+  const size_t start = sizeof ARGUMENT_TO_RESULT - 1;
+  uint8_t* code =
+      mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void (*first)(uint64_t) = (void (*)(uint64_t))(uintptr_t)code;
+  void (*second)(uint64_t) = (void (*)(uint64_t))(uintptr_t)(code + 64);
+  int hits = 0;
+  const jitprobe_address of_hits = {.offset = (intptr_t)&hits};
+
+  jitprobe_probe* probe = jitprobe_probe_new(JITPROBE_CALLBACK, NULL);
+  jitprobe_set_callback(probe, count_hit, &hits, NULL);
+  jitprobe_set_condition(probe, RESULT, JITPROBE_GREATER, 10);
+  jitprobe_set_condition(probe, RESULT, JITPROBE_LESS, 20);
+  jitprobe_set_mask_condition(probe, RESULT, 1, JITPROBE_EQUAL, 0);
+  jitprobe_set_register_condition(probe, RESULT, JITPROBE_BELOW, STACK_POINTER);
+  jitprobe_set_word_condition(probe, of_hits, JITPROBE_I32, JITPROBE_LESS, 6);
+  for (uint8_t* at = code; at < code + 128; at += 64) {
+    jitprobe_set_name(probe, at == code ? "first" : "second");
+    memcpy(at, ARGUMENT_TO_RESULT, start);
+    EXPECT(jitprobe_emit(probe, at + start, 32, NULL) == JITPROBE_OK);
+    memcpy(at + start + jitprobe_site_size(), RETURN, sizeof RETURN - 1);
+  }
+  jitprobe_probe_free(probe);
+  __builtin___clear_cache((char*)code, (char*)code + 4096);
+
+  jitprobe_disable_probes("second", NULL);
+  for (uint64_t i = 0; i < 30; ++i) second(i);
+  EXPECT(hits == 0);
+  for (uint64_t i = 0; i < 30; ++i) first(i);
+  EXPECT(hits == 4);
+  for (uint64_t i = 0; i < 30; ++i) first(i);
+  EXPECT(hits == 6);
+  EXPECT(jitprobe_release_range(code, 4096) == JITPROBE_OK);
+  EXPECT_ERROR(jitprobe_register_code(code, 64, "stale"), "has been released");
+  munmap(code, 4096);
+}
+
 static void test_errors(void) {
   uint8_t site[64];
   int destroyed = 0;
@@ -102,6 +145,7 @@ static void test_errors(void) {
 
 int main(void) {
   test_callback();
+  test_conditions_and_names();
   test_errors();
   return failures != 0;
 }

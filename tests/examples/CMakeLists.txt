@@ -6,3 +6,5 @@ jitprobe_test(examples SOURCES examples_test.cpp USES regex_matcher jitprobe_tes
 target_include_directories(examples_test PRIVATE ${JITPROBE_ARCH})
 jitprobe_test_runs(examples_test FIRST_PROBE first_probe)
 jitprobe_test_runs(examples_test REGEX_JIT regex_jit)
+jitprobe_test_runs(examples_test RECOMPILER recompiler)
+jitprobe_test_runs(examples_test JITPROBE_COMMAND jitprobe_cli)

@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <jitprobe/session.h>
 
 #include <random>
@@ -29,6 +29,24 @@ TEST(FirstProbe, OutlivesAStderrThatTakesNothing) {
     const auto result = run_command({"sh", "-c", stderr_is + "; exec " FIRST_PROBE}, folder.path());
     EXPECT_EQ(result.status, 0) << stderr_is;
   }
+}
+
+TEST(Recompiler, ItsReportNamesTheHotBlocksWithTheirRegisters) {
+  const TempDir folder;
+  const auto jitprobe = [&](std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), JITPROBE_COMMAND);
+    return run_command(arguments, folder.path()).out;
+  };
+  EXPECT_EQ(jitprobe({"record", RECOMPILER}), "5000 blocks ran 201380 times\n");
+  EXPECT_THAT(
+      jitprobe({"report", "trace.jpt"}),
+      testing::AllOf(testing::ContainsRegex("Blocks [^\n]*\n +12,501 +6% +block@0x409 +block_409"),
+                     testing::ContainsRegex("guest@0x409 +(r8d|w4) = 1 to 12501")));
+  EXPECT_EQ(
+      jitprobe(
+          {"query", "trace.jpt", "--format", "csv",
+           "select name, count(distinct tag) tags, sum(hits) hits from probe_site group by 1"}),
+      "name,tags,hits\nblock,5000,201380\nguest,5000,201380\n");
 }
 
 TEST(RegexJit, PrintsTheMatchingLines) {

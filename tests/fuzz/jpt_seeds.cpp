@@ -54,7 +54,7 @@ std::string values() {
                  {.kind = formatted, .text = "x"}},
       .every = 2,
       .condition = "rax == 0"};
-  for (Field& field : site.fields) {
+  for (Field& field : site.fields.edit()) {
     field.offset = site.value_bytes;
     site.value_bytes += (field.stored_size() + 7) / 8 * 8;
   }
@@ -78,6 +78,22 @@ std::string code(const std::string& bytes) {
                      SiteDefinition{.id = 3, .kind = ProbeKind::count, .name = "c"}, defined,
                      CodeRelease{4, 4000}, LossReport{"why"}) +
          compact(events) + compact(chunk(ChunkKind::counters).append(bytes_of(uint64_t{9})));
+}
+
+std::string shapes() {
+  SiteDefinition print = test::rax_site(1, "");
+  print.kind = ProbeKind::print;
+  print.fields.edit().emplace_back();
+  BuiltChunk events = chunk(ChunkKind::events).thread(7, 1000);
+  events.hit(2, 1100, {1}).hit(3, 1200, {2});
+  return definitions(ShapeDefinition{print},
+                     SiteOfShape{.id = 2, .shape = 1, .name = "a", .tag = 5, .texts = {"x"}},
+                     SiteOfShape{.id = 3, .shape = 1, .name = "a", .former_id = 2},
+                     ShapeDefinition{{.id = 4, .kind = ProbeKind::count}},
+                     SiteOfShape{.id = 5, .shape = 4, .counter = 0}, CounterHandover{6, 0, 0, 2},
+                     SiteOfShape{.id = 7, .shape = 4, .counter = 0, .counted_before = 4}) +
+         compact(events) + compact(chunk(ChunkKind::counters).append(bytes_of(uint64_t{9}))) +
+         compact(chunk(ChunkKind::counters, process(2, 1, 6)).append(bytes_of(uint64_t{3})));
 }
 
 std::string slices_and_switches() {
@@ -112,7 +128,9 @@ Seeds jpt_seeds() {
   return {header(x86_64, 0) + values(),
           header(x86_64, 0) + code("....\x48\xff\xc0\x90........\x75\xf2\xc3"),
           header(aarch64, 2) + code("....\x20\x04\x01\x91........\xfd\xff\xff\x17"),
-          header(x86_64, 0) + slices_and_switches(), header(unknown, 2) + slices_and_switches()};
+          header(x86_64, 0) + shapes(),
+          header(x86_64, 0) + slices_and_switches(),
+          header(unknown, 2) + slices_and_switches()};
 }
 
 }  // namespace jitprobe::fuzz

@@ -14,9 +14,18 @@ namespace {
 
 class Guard : public testing::TestWithParam<const char*> {
  protected:
-  /// Runs the steps of program.cpp.
+  /// With pointers that were never good, and with pointers to pages that have just gone.
   static void check(const std::string& steps, const std::string& output, size_t unreadable_words,
                     int signal = 0) {
+    check_once(steps, output, unreadable_words, signal);
+    if (const size_t emit = steps.find("emit "); emit != std::string::npos) {
+      check_once(std::string(steps).insert(emit + 5, "stale "), output, unreadable_words, signal);
+    }
+  }
+
+  /// Runs the steps of program.cpp.
+  static void check_once(const std::string& steps, const std::string& output,
+                         size_t unreadable_words, int signal = 0) {
     SCOPED_TRACE(steps);
     const TempDir folder;
     std::vector<std::string> command = {JITPROBE_COMMAND, "record", "--", GetParam()};
@@ -26,7 +35,8 @@ class Guard : public testing::TestWithParam<const char*> {
     EXPECT_EQ(result.out, output);
     EXPECT_EQ(result.signal, signal) << result.err;
     EXPECT_EQ(result.status, signal == 0 ? 0 : -1);
-    const LoadedTrace trace = load_trace(folder / "trace.jpt");
+    LoadedTrace trace = load_trace(folder / "trace.jpt");
+    std::erase_if(trace.events, [](const auto& event) { return event.text().ends_with("00 0>"); });
     EXPECT_EQ(trace.events.size(), unreadable_words);
     for (const auto& event : trace.events) {
       EXPECT_THAT(event.text(), testing::EndsWith(":<unreadable>"));
@@ -69,6 +79,26 @@ TEST_P(Guard, BlockedSignalsStayBlockedAndDoNoHarm) {
   check("block emit probe show_mask", "blocked\n", 1);
   check("emit probe block probe probe_in_thread show_mask", "blocked\n", 3);
   check("emit probe install_probing fault probe", "fault at +5 blocked\n", 3);
+}
+
+TEST_P(Guard, NoWayOfBlockingSignalsDoesHarm) {
+  check("emit masking_handler probe usr1 probe", "", 3);
+  check("masking_handler emit probe usr1 probe", "", 3);
+  check("emit sigsuspend probe", "", 3);
+  check("emit ppoll probe", "", 3);
+  check("emit block_by_jump probe show_mask", "blocked\n", 2);
+  check("emit probe swapcontext probe", "", 3);
+  check("emit probe sighold probe show_mask", "blocked\n", 2);
+}
+
+TEST_P(Guard, APointerThatWasNeverGoodDoesNotFaultAtAll) {
+  check_once("emit probe block_unseen probe", "", 2);
+  check_once("emit install_unseen probe", "", 1);
+}
+
+TEST_P(Guard, OlderKindsOfHandlerGetNoneOfOurFaults) {
+  check("emit sigset probe fault probe", "plain\n", 2);
+  check("emit sysv_signal probe fault probe fault", "plain\n", 2, SIGSEGV);
 }
 
 TEST_P(Guard, ChildProcessesHaveHandlersOfTheirOwn) {

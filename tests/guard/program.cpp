@@ -1,7 +1,10 @@
 // A program with fault handlers of its own. Each argument is a step; what it sees goes to stdout.
 #include <dlfcn.h>
+#include <poll.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include <array>
@@ -17,6 +20,8 @@ namespace {
 
 using Sigaction = int(int, const struct sigaction*, struct sigaction*);
 
+constexpr uint64_t kAllSignals = UINT64_MAX;
+
 void (*probe)(const void*) = nullptr;
 char* const forbidden =
     static_cast<char*>(mmap(nullptr, 4096, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
@@ -29,7 +34,22 @@ void emit() {
       reinterpret_cast<decltype(probe)>(reinterpret_cast<void* (*)()>(dlsym(jit, "make_reader"))());
 }
 
-void probe_bad_pointer() { probe(forbidden); }
+const void* bad_pointer = forbidden;
+
+void probe_bad_pointer() {
+  probe(bad_pointer);
+  if (bad_pointer != forbidden) bad_pointer = static_cast<const char*>(bad_pointer) + (64 << 10);
+}
+
+/// From now on, each bad pointer is to a page that a probe has read before it was taken away.
+void use_stale_pointers() {
+  constexpr size_t kSize = size_t{8} << 16;
+  char* pages =
+      static_cast<char*>(mmap(nullptr, kSize, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  for (size_t offset = 0; offset < kSize; offset += 64 << 10) probe(pages + offset);
+  mprotect(pages, kSize, PROT_NONE);
+  bad_pointer = pages;
+}
 
 void fault() {
   if (sigsetjmp(recovery, 1) == 0) *static_cast<volatile char*>(forbidden + 5) = 1;
@@ -103,6 +123,53 @@ void block_all() {
   pthread_sigmask(SIG_BLOCK, &all, nullptr);
 }
 
+void install_on_sigusr1(bool masks_all) {
+  struct sigaction action{};
+  action.sa_handler = [](int) { probe_bad_pointer(); };
+  if (masks_all) sigfillset(&action.sa_mask);
+  sigaction(SIGUSR1, &action, nullptr);
+}
+
+/// The handler runs under the mask that `wait` is given.
+void probe_while_waiting(void (*wait)(const sigset_t*)) {
+  sigset_t mask;
+  sigemptyset(&mask);
+  sigaddset(&mask, SIGUSR1);
+  install_on_sigusr1(false);
+  sigprocmask(SIG_BLOCK, &mask, nullptr);
+  raise(SIGUSR1);
+  probe_bad_pointer();
+  sigfillset(&mask);
+  sigdelset(&mask, SIGUSR1);
+  wait(&mask);
+}
+
+void open_all() {
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  probe_bad_pointer();
+}
+
+void block_by_jump() {
+  block_all();
+  if (sigsetjmp(recovery, 1) != 0) return;
+  open_all();
+  siglongjmp(recovery, 1);
+}
+
+void probe_in_blocked_context() {
+  static std::array<char, 1 << 16> stack;
+  ucontext_t own;
+  ucontext_t other;
+  getcontext(&other);
+  other.uc_stack = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+  other.uc_link = &own;
+  sigfillset(&other.uc_sigmask);
+  makecontext(&other, probe_bad_pointer, 0);
+  swapcontext(&own, &other);
+}
+
 /// As Python's subprocess does.
 void reset_in_vfork_child() {
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
@@ -141,6 +208,18 @@ int main(int argc, char** argv) {
       {"show", show_action},
       {"block", block_all},
       {"show_mask", [] { std::puts(is_blocked(SIGSEGV) ? "blocked" : "open"); }},
+      {"stale", use_stale_pointers},
+      {"masking_handler", [] { install_on_sigusr1(true); }},
+      {"usr1", [] { raise(SIGUSR1); }},
+      {"sigsuspend", [] { probe_while_waiting([](const sigset_t* mask) { sigsuspend(mask); }); }},
+      {"ppoll",
+       [] { probe_while_waiting([](const sigset_t* mask) { ppoll(nullptr, 0, nullptr, mask); }); }},
+      {"block_by_jump", block_by_jump},
+      {"swapcontext", probe_in_blocked_context},
+      {"sighold", [] { sighold(SIGSEGV); }},
+      {"block_unseen", [] { syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kAllSignals, nullptr, 8); }},
+      {"sigset", [] { sigset(SIGSEGV, plain_handler); }},
+      {"sysv_signal", [] { sysv_signal(SIGSEGV, plain_handler); }},
       {"vfork", reset_in_vfork_child},
       {"fork", go_on_in_fork_child},
   };

@@ -177,8 +177,15 @@ undeclared() {
 
 test_exports() {
   use_archive
-  expect_equal "__sysv_signal pthread_sigmask sigaction signal sigprocmask" \
+  local stand_ins=(__longjmp_chk __sysv_signal bsd_signal longjmp pthread_sigmask setcontext
+    sigaction sigblock sighold sigignore siglongjmp signal sigprocmask sigrelse sigset sigsetmask
+    ssignal swapcontext sysv_signal)
+  expect_equal "${stand_ins[*]}" \
     "$(undeclared libjitprobe.so | sed -E 's/__jit_debug_(descriptor|register_code) //g')"
+  exports libjitprobe.so >names
+  expect_none grep -P '::(?!Exception$)' names
+  # All of it is static, of which dlopen has little to give.
+  expect_equal 0x000020 "$(readelf -lW "$prefix/lib/libjitprobe.so" | awk '$1 == "TLS" { print $6 }')"
   local library
   for library in libjitprobe_{orc,trace_processor,wasm}.so jitprobe/chromium/libXNVCtrl.so.0; do
     undeclared "$library" >names

@@ -21,7 +21,7 @@ struct TestJit {
   }
 
   void* finish(Form form) {
-    if (form == Form::direct) return masm.finalize<void*>(runtime, "function");
+    if (form == Form::registered) return masm.finalize<void*>(runtime, "function");
     void* function = nullptr;
     EXPECT_EQ(runtime.add(&function, &code), asmjit::kErrorOk);
     return function;
@@ -35,10 +35,10 @@ struct TestJit {
 
 class Adapter : public testing::Test {
  protected:
-  /// In both forms of site: at once, then into a trace, then at once again.
+  /// In registered code and in other code: at once, then into a trace, then at once again.
   void expect_text(const Emit& emit, const std::function<std::string(uint64_t pc)>& expected) {
     for (const Form form : kForms) {
-      SCOPED_TRACE(form == Form::direct ? "direct" : "portable");
+      SCOPED_TRACE(form == Form::registered ? "registered" : "unregistered");
       TestJit jit;
       emit(jit.masm);
       const size_t end = jit.a.offset();
@@ -53,7 +53,7 @@ class Adapter : public testing::Test {
       for (const LoadedEvent& event : record(run_once).events) recorded += event.text();
       EXPECT_EQ(recorded, text);
       EXPECT_EQ(stderr_of(run_once), text);
-      release(jit.runtime, function);
+      release_range(function, end);
     }
   }
 

@@ -1,16 +1,20 @@
 // Callbacks, and the stack that probes take.
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
+#include <jitprobe/session.h>
 #include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cfenv>
+#include <csetjmp>
 #include <cstring>
+#include <set>
 #include <stdexcept>
 #include <thread>
 
 #include "tests/jit/harness.h"
+#include "tests/support/temp_dir.h"
 
 namespace jitprobe::test {
 namespace {
@@ -57,7 +61,7 @@ class InEachForm : public testing::TestWithParam<Form> {
 };
 
 std::string name_of_form(const testing::TestParamInfo<Form>& info) {
-  return info.param == Form::direct ? "direct" : "portable";
+  return info.param == Form::registered ? "registered" : "unregistered";
 }
 
 using Callbacks = InEachForm;
@@ -206,25 +210,61 @@ TEST_P(Callbacks, APrintIsNoCancellationPoint) {
   EXPECT_TRUE(went_on);
 }
 
+TEST_P(Callbacks, ALongjmpOutOfOneLeavesNoStackBehind) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer is not told of such a change of stack";
+#endif
+  static std::jmp_buf back;
+  static std::set<void*> stacks;
+  const Program program(callback([](Context&) {
+                          stacks.insert(__builtin_frame_address(0));
+                          std::longjmp(back, 1);  // NOLINT(cert-err52-cpp)
+                        }),
+                        GetParam(), return_code());
+  const auto jump_out = [&] {
+    if (setjmp(back) == 0) program.call();  // NOLINT(cert-err52-cpp)
+  };
+  for (int i = 0; i < 1000; ++i) jump_out();
+  EXPECT_THAT(stacks.size(), testing::AllOf(testing::Ge(1), testing::Le(3)));
+}
+
+TEST(Cancellation, OneThatIsPendingWaitsForEachCallToEnd) {
+  size_t events = 0;
+  std::thread([&] {
+    const TempDir dir;
+    pthread_cancel(pthread_self());
+    {
+      const Session session(dir / "trace.jpt");
+      const Program program({.items = {{.kind = ItemKind::word}}}, Form::registered, return_code());
+      disable_probes("*");
+      enable_probes("*");
+      program.call();
+    }
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, nullptr);
+    events = load_trace(dir / "trace.jpt").events.size();
+  }).join();
+  EXPECT_EQ(events, 1);
+}
+
 // Bytes below sp, the red zone among them.
 constexpr size_t kStackBudget = 1024;
 
 /// Runs a probe in a new thread, with no more than the budget above a guard page, and notes how
 /// much of that it takes.
-void run_on_tiny_stack(const std::string& name, const Probe& probe, Form form, int runs,
-                       size_t budget = kStackBudget) {
+void run_on_tiny_stack(const std::string& name, const Probe& probe, Form form, int runs) {
   constexpr uint8_t kPaint = 0xa5;
   const GuardedMemory stack(1);
   const Program program(probe, form);
   Random random(1);
   std::ranges::fill(stack.bytes(), kPaint);
   MachineState state = random_state(random);
-  state.sp() = stack.start() + budget;
+  state.sp() = stack.start() + kStackBudget;
   std::thread([&] {
     for (int i = 0; i < runs; ++i) ASSERT_EQ(differences(state, program.run(state)), "");
   }).join();
   const auto lowest = std::ranges::find_if(stack.bytes(), [](uint8_t b) { return b != kPaint; });
-  testing::Test::RecordProperty(name, static_cast<int>(budget - (lowest - stack.bytes().begin())));
+  testing::Test::RecordProperty(name,
+                                static_cast<int>(kStackBudget - (lowest - stack.bytes().begin())));
 }
 
 using TinyStack = InEachForm;
@@ -244,11 +284,9 @@ TEST_P(TinyStack, IsEnoughToRecordFromTheFirstHitOnWhileTheFileGrows) {
   EXPECT_EQ(trace.counts.at("hits"), 3U);
 }
 
-TEST_P(TinyStack, NeedsRoomForASignalToRecordABadPointer) {
+TEST_P(TinyStack, IsEnoughToRecordABadPointer) {
   const Probe probe{.items = {{.kind = ItemKind::word, .address = {.offset = 16}}}};
-  const size_t budget = kStackBudget + sysconf(_SC_MINSIGSTKSZ);
-  const LoadedTrace trace =
-      record([&] { run_on_tiny_stack("bad_pointer", probe, GetParam(), 1, budget); });
+  const LoadedTrace trace = record([&] { run_on_tiny_stack("bad_pointer", probe, GetParam(), 1); });
   EXPECT_EQ(trace.events.at(0).text(), "0x10:<unreadable>");
 }
 

@@ -94,25 +94,17 @@ Program::Program(Probe probe, Form form, const Bytes& ending) : code_(kPage) {
     size_ += bytes.size();
     return code_.start() + size_;
   };
-  const Bytes site = emit_probe(std::move(probe));
-  pc_ = append(site);
+  pc_ = append(emit_probe(std::move(probe)));
   other_exit_ = append(ending);
   append(exit_code(1));
   auto* start = reinterpret_cast<char*>(code_.start());
   reserve_near(start);
   __builtin___clear_cache(start, start + size_);
   mprotect(start, kPage, PROT_READ | PROT_EXEC);
-  if (form == Form::direct) {
-    register_code(start, size_, "program");
-    EXPECT_NE(std::memcmp(start, site.data(), site.size()), 0) << "the site is still portable";
-  }
+  if (form == Form::registered) register_code(start, size_, "program");
 }
 
-// Only registered code can free its probes.
-Program::~Program() {
-  register_code(code_.bytes().data(), size_, "program");
-  release_code(code_.bytes().data());
-}
+Program::~Program() { release_range(code_.bytes().data(), size_); }
 
 MachineState Program::run(const MachineState& state) const {
   return test::run(code_.bytes().data(), state);

@@ -39,9 +39,8 @@ MachineState run(const void* code, const MachineState& state);
 /// Names what differs. Empty if nothing does.
 std::string differences(const MachineState& expected, const MachineState& actual);
 
-/// A site is direct in code that is registered, and else portable.
-enum class Form { portable, direct };
-inline constexpr std::array kForms = {Form::portable, Form::direct};
+enum class Form { unregistered, registered };
+inline constexpr std::array kForms = {Form::unregistered, Form::registered};
 
 /// One probe, in code that is never writable and executable at once.
 class Program {

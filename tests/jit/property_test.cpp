@@ -55,7 +55,12 @@ class Property : public testing::Test {
   static void run_case(Case& one, int runs) {
     one.start_time = now();
     for (int i = 0; i < runs; ++i, ++one.runs) {
-      ASSERT_EQ(differences(one.state, one.program->run(one.state)), "") << one.probe.name;
+      MachineState after = one.program->run(one.state);
+      for (const Register& dead : one.probe.clobbers) {
+        if (dead.bank == RegisterBank::general) after.general[dead.id] = one.state.general[dead.id];
+        if (dead.bank == RegisterBank::flags) after.flags = one.state.flags;
+      }
+      ASSERT_EQ(differences(one.state, after), "") << one.probe.name;
     }
     one.end_time = now();
   }
@@ -107,12 +112,12 @@ class Property : public testing::Test {
                    .items = {{.kind = ItemKind::memory,
                               .address = {.offset = static_cast<int64_t>(data_.start())},
                               .size = format::kMaxValueBytes - sizeof(MemoryHeader)}}},
-                  Form::direct,
+                  Form::registered,
                   return_code()};
 };
 
 TEST_F(Property, TheDumpGivesBackTheStateThatWasLoaded) {
-  const Program empty({}, Form::portable);
+  const Program empty({}, Form::unregistered);
   for (int i = 0; i < 200; ++i) {
     const MachineState state = random_state(random);
     ASSERT_EQ(differences(state, run(reinterpret_cast<void*>(empty.pc()), state)), "");
@@ -178,7 +183,9 @@ TEST_F(Property, AFullBufferDropsAndCounts) {
   EXPECT_NE(messages.find("can't grow"), std::string::npos);
   for (const LoadedEvent& event : trace.events) ASSERT_EQ(event.site->name, "filler");
   uint64_t dropped = kFillers - trace.events.size();
-  for (const Case& one : cases) dropped += one.is(ProbeKind::callback) ? 0 : one.hits();
+  for (const Case& one : cases) {
+    dropped += one.is(ProbeKind::callback) ? 0 : one.hits() - trace.counts[one.probe.name];
+  }
   EXPECT_EQ(trace.health[trace::Stat::dropped_events], dropped);
   expect_callbacks();
 }

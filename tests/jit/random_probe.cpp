@@ -54,7 +54,8 @@ class Generator {
     probe_.mark_id = probe_.kind == ProbeKind::mark ? random_() : 0;
     probe_.timed = probe_.kind == ProbeKind::begin || probe_.kind == ProbeKind::end || below(3) > 0;
     if (below(4) == 0) probe_.every = 2 + below(3);
-    if (below(3) == 0) add_condition();
+    for (uint64_t left = below(3) == 0 ? 1 + below(3) : 0; left > 0; --left) add_condition();
+    if (below(3) == 0) add_clobbers();
     if (probe_.kind != ProbeKind::count && probe_.kind != ProbeKind::callback) {
       for (uint64_t left = below(7); left > 0; --left) add_item();
     }
@@ -174,7 +175,7 @@ class Generator {
         break;
       case 3: add_lanes(); break;
       case 4:
-      case 5: add_word(); break;
+      case 5: add_words(); break;
       case 6:
       case 7: add_memory(); break;
       default: add_register();
@@ -215,10 +216,22 @@ class Generator {
     add({.kind = ItemKind::lanes, .reg = reg, .type = type}, name + ":<" + text.substr(1) + ">");
   }
 
-  void add_word() {
-    Item item{.kind = ItemKind::word, .type = any_type()};
+  /// Often with neighbours, which a stub reads together.
+  void add_words() {
+    Address place;
+    const uint64_t address = choose_address(place, 64);
+    add_word(place, address);
+    for (uint64_t left = below(2) * below(4); left > 0; --left) {
+      Address neighbour = place;
+      const auto distance = static_cast<int64_t>(below(56));
+      neighbour.offset += distance;
+      add_word(neighbour, address + distance);
+    }
+  }
+
+  void add_word(const Address& place, uint64_t address) {
+    const Item item{.kind = ItemKind::word, .address = place, .type = any_type()};
     const int size = static_cast<int>(size_of(item.type));
-    const uint64_t address = choose_address(item.address, size);
     const Bytes bytes = readable(address, size);
     const uint64_t bits = bits_of(bytes);
     const std::string value = printed("0x%0*lx ", 2 * size, bits) + number(item.type, bits);
@@ -233,22 +246,46 @@ class Generator {
     add(item, hex_dump(address, readable(address, item.size), item.size));
   }
 
+  /// At any width, if `size` is 0.
+  Register any_general(size_t size) {
+    return maybe_spilled(pick([&](const Register& r) {
+             return r.bank <= RegisterBank::general_high_byte && (size == 0 || r.size == size);
+           }))
+        .reg;
+  }
+
   void add_condition() {
-    const Register reg = maybe_spilled(pick([](const Register& r) {
-                           return r.bank <= RegisterBank::general_high_byte;
-                         })).reg;
-    const auto comparison = static_cast<Comparison>(below(10));
-    const uint64_t left = bits_of(bytes_of(reg));
-    const uint64_t right =
-        (below(2) == 0 ? left + below(3) - 1 : random_()) & ~uint64_t{0} >> (64 - 8 * reg.size);
-    const int64_t a = as_signed(left, reg.size);
-    const int64_t b = as_signed(right, reg.size);
+    Condition condition{.reg = any_general(0), .comparison = static_cast<Comparison>(below(10))};
+    size_t size = condition.reg.size;
+    Bytes subject = bytes_of(condition.reg);
+    if (below(3) == 0) {
+      condition.type = static_cast<ValueType>(below(8));
+      size = size_of(condition.type);
+      subject = readable(choose_address(condition.address.emplace(), size), size);
+    }
+    if (below(3) == 0) condition.mask = random_() & random_();
+    const uint64_t left = bits_of(subject) & condition.mask;
+    uint64_t right =
+        (below(2) == 0 ? left + below(3) - 1 : random_()) & ~uint64_t{0} >> (64 - 8 * size);
+    if (size >= 4 && below(3) == 0)
+      right = bits_of(bytes_of(condition.other.emplace(any_general(size))));
+    const int64_t a = as_signed(left, size);
+    const int64_t b = as_signed(right, size);
     const std::array results = {a == b,         a != b,       (a < b),        a <= b,
                                 (a > b),        a >= b,       (left < right), left <= right,
                                 (left > right), left >= right};
-    made_.condition_holds = results[static_cast<size_t>(comparison)];
-    probe_.condition = {reg, comparison,
-                        comparison >= Comparison::below ? static_cast<int64_t>(right) : b};
+    made_.condition_holds &=
+        subject.size() == size && results[static_cast<size_t>(condition.comparison)];
+    condition.value = condition.comparison >= Comparison::below ? static_cast<int64_t>(right) : b;
+    probe_.condition = probe_.condition ? *probe_.condition && condition : condition;
+  }
+
+  /// Also registers that the probe reads.
+  void add_clobbers() {
+    if (below(3) > 0) probe_.clobbers.push_back(FlagsRegister().reg);
+    for (uint8_t id = 0; id < machine().general_count; ++id) {
+      if (id != machine().sp && below(3) == 0) probe_.clobbers.push_back({.id = id});
+    }
   }
 
   Random& random_;

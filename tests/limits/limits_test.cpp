@@ -87,7 +87,7 @@ TEST_F(Limits, OfAProbe) {
 
 TEST_F(Limits, OfASiteInATrace) {
   SiteDefinition overlapping = rax_site(1, "a");
-  overlapping.fields.push_back(overlapping.fields[0]);
+  overlapping.fields.edit().push_back(overlapping.fields[0]);
   const SiteDefinition crowded = {.id = 1, .fields = std::vector<Field>(1001)};
   const SiteDefinition large = {.id = 1, .value_bytes = 65'001};
   for (const SiteDefinition& site : {overlapping, crowded, large}) {

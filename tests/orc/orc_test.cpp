@@ -99,6 +99,27 @@ TEST_P(EachJit, RecursionNestsAndBlocksAreCounted) {
   EXPECT_EQ(code_named(trace, "f").sites.size(), 6U);
 }
 
+TEST_P(EachJit, CountsOnlyHasNoEventsAndIsExactOverThreads) {
+  const LoadedTrace trace = record([] {
+    TestJit jit({.functions = {"f"}, .counts_only = true}, GetParam());
+    jit.add(kFactorial);
+    auto* const f = jit.find<int64_t(int64_t)>("f");
+    EXPECT_EQ(f(3), 6);
+    disable_probes("f:more");
+    f(2);
+    enable_probes("f:more");
+    std::array<std::jthread, 3> threads;
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int i = 0; i < 100'000; ++i) f(2);
+      });
+    }
+  });
+  EXPECT_TRUE(trace.events.empty());
+  EXPECT_THAT(trace.counts, ElementsAre(Pair("f:entry", 600'005), Pair("f:more", 300'002),
+                                        Pair("f:one", 300'002)));
+}
+
 TEST_P(EachJit, ArgumentsOfEveryScalarTypeAreCaptured) {
   const LoadedTrace trace = record([] {
     TestJit jit(kAll, GetParam());

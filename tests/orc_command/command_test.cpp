@@ -198,6 +198,14 @@ TEST_F(Orc, ReportsFunctionsBlocksAndSourceLines) {
   EXPECT_THAT(listing, HasSubstr("p.c:2\n"));
 }
 
+TEST_F(Orc, CountsOnlyRecordsNoEvents) {
+  compile(kSquares, "");
+  ASSERT_EQ(jitprobe({"orc", "p.bc", "--counts-only"}).status, 0);
+  const LoadedTrace trace = load_trace(dir / "trace.jpt");
+  EXPECT_TRUE(trace.events.empty());
+  EXPECT_EQ(trace.counts.at("square:0"), 1000);
+}
+
 TEST_F(Orc, SaysWhyAModuleCannotRun) {
   EXPECT_THAT(refusal({"absent.ll"}), HasSubstr("absent.ll: No such file"));
   EXPECT_THAT(refusal({"."}), HasSubstr("directory"));

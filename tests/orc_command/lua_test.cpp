@@ -61,6 +61,11 @@ TEST_F(Lua, GivesTheSameOutputAndTheCallsThatClangCounts) {
   }
   EXPECT_GT(calls.size(), 400);
   EXPECT_THAT(calls, testing::ContainerEq(profiled_calls()));
+  Calls entries;
+  for (const auto& [block, runs] : trace.counts) {
+    if (block.ends_with(":0") && runs > 0) entries[block.substr(0, block.size() - 2)] = runs;
+  }
+  EXPECT_THAT(entries, testing::ContainerEq(calls));
   EXPECT_THAT(jitprobe({"report", "trace.jpt"}).out,
               testing::Not(testing::ContainsRegex("had no (end|begin)")));
 }

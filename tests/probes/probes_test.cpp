@@ -5,18 +5,19 @@
 
 #include "printer/values.h"
 #include "probes/definitions.h"
-#include "probes/site.h"
+#include "probes/shape.h"
 #include "runtime/format.h"
 
 namespace jitprobe {
 namespace {
 
-std::unique_ptr<Site> lay_out(Probe probe) {
-  return lay_out_site(std::move(probe),
-                      {.checked_name = [](const Register& r) { return "r" + std::to_string(r.id); },
-                       .general_table = {{.id = 0}, {.bank = RegisterBank::flags}},
-                       .floating_table = {{.bank = RegisterBank::vector, .size = 16}},
-                       .flag_names = {"C", "", "Z"}});
+std::unique_ptr<Shape> lay_out(Probe probe) {
+  return lay_out_shape(
+      std::move(probe),
+      {.checked_name = [](const Register& r) { return "r" + std::to_string(r.id); },
+       .general_table = {{.id = 0}, {.bank = RegisterBank::flags}},
+       .floating_table = {{.bank = RegisterBank::vector, .size = 16}},
+       .flag_names = {"C", "", "Z"}});
 }
 
 std::string refusal(Probe probe) {
@@ -39,7 +40,6 @@ SiteDefinition site_with_every_field() {
   const Address address{.base = Register{.id = 1}, .offset = -8};
   SiteDefinition site =
       lay_out({.kind = ProbeKind::mark,
-               .name = std::string("a\0b", 3),
                .items = {AllRegisters(2),
                          {.kind = ItemKind::value, .reg = vector},
                          {.kind = ItemKind::lanes, .reg = vector, .type = ValueType::f32},
@@ -47,12 +47,15 @@ SiteDefinition site_with_every_field() {
                          {.kind = ItemKind::memory, .address = address, .size = 21},
                          {.kind = ItemKind::c_string, .address = address, .size = 5},
                          {.kind = ItemKind::value, .formatter = [](uint64_t) { return ""; }}},
-               .mark_id = UINT32_MAX,
                .mark_source = MarkSource::wasm,
                .condition = Condition{.value = 3},
                .every = 9})
           ->definition;
   site.id = 70'000;
+  site.name = std::string("a\0b", 3);
+  site.mark_id = UINT32_MAX;
+  site.tag = 0;
+  site.texts = {"own", ""};
   site.counter = 5;
   return site;
 }
@@ -94,8 +97,9 @@ TEST(Layout, RefusesProbesThatMakeNoSense) {
             "a count or a callback probe takes no items");
   EXPECT_EQ(refusal({.kind = ProbeKind::end, .timed = false}),
             "a slice can't do without timestamps");
-  EXPECT_EQ(refusal({.condition = Condition{{.bank = RegisterBank::vector}}}),
-            "can't test r0: a condition compares a general register");
+  EXPECT_EQ(
+      refusal({.condition = Condition{{.bank = RegisterBank::vector}}}),
+      "can't test r0: a condition compares a general register, the flags or an integer in memory");
 }
 
 TEST(Layout, AConditionsConstantMustMeanWhatItSays) {
@@ -122,6 +126,10 @@ TEST(Definitions, ComeBackAsTheyWere) {
   expect_round_trip(CodeRelease{3, UINT64_MAX});
   expect_round_trip(LossReport{"why"});
   expect_round_trip(LossReport{});
+  expect_round_trip(ShapeDefinition{site_with_every_field()});
+  expect_round_trip(SiteOfShape{9, 8, "n", UINT64_MAX, 0, {"a", ""}, 7, 0, 6});
+  expect_round_trip(SiteOfShape{});
+  expect_round_trip(CounterHandover{4, 3, 0, UINT64_MAX});
 }
 
 TEST(Definitions, WhatALaterVersionAddsIsPassedOver) {

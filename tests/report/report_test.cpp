@@ -65,6 +65,31 @@ TEST_F(Report, ShowsWhereEachSourceLineStarts) {
               ContainsRegex("0x0  nop +a\\\\x1b.c:7\n.*0x1  nop\n.*0x2  nop +b.h:9\n.*0x3  ret\n"));
 }
 
+TEST_F(Report, AddsUpAProbeOverItsGenerationsAndListsThemApart) {
+  const auto code = [](uint32_t id, const char* bytes, uint32_t site) {
+    return framed(encode(CodeDefinition{id, "f", 0x2000, bytes, 1000, {{site, 0, 5}}}));
+  };
+  builder.chunk(format::ChunkKind::definitions, process(1))
+      .append(framed(encode(ShapeDefinition{rax_site(10, "")})))
+      .append(framed(encode(SiteOfShape{.id = 11, .shape = 10, .name = "b", .tag = 0x40})))
+      .append(code(12, "probe\x90", 11))
+      .append(framed(
+          encode(SiteOfShape{.id = 13, .shape = 10, .name = "b", .tag = 0x40, .former_id = 11})))
+      .append(code(14, "probe\xc3", 13));
+  builder.events(7, 1000).hit(11, 1700, {1}).hit(13, 1800, {2}).hit(13, 1900, {2});
+  save();
+  EXPECT_THAT(jitprobe({"report", "t.jpt"}).out,
+              ContainsRegex(R"( 3 +30%  b@0x40 +f#2\+0x0\s+rax = 2 \(67%\), 1 \(33%\))"));
+  EXPECT_THAT(jitprobe({"report", "t.jpt", "--code", "f"}).out,
+              ContainsRegex("Code f .* 1 .*rax = 1\n.*nop.*Code f#2 .* 2 .*rax = 2\n.*ret"));
+  EXPECT_THAT(jitprobe({"print", "t.jpt"}).out, HasSubstr("  b@0x40  rax:<0x1 1>"));
+  const char* sql =
+      "select first_id, generation, hits from probe_site join code on code.id = code_id "
+      "where tag = 0x40";
+  EXPECT_EQ(jitprobe({"query", "t.jpt", "--format", "csv", sql}).out,
+            "first_id,generation,hits\n4,1,1\n4,2,2\n");
+}
+
 TEST_F(Report, ListsWholeCodeAndFoldsStacks) {
   EXPECT_EQ(std::ranges::count(jitprobe({"report", "t.jpt", "--code", "l*"}).out, '\n'), 205);
   EXPECT_THAT(jitprobe({"report", "t.jpt", "--code", "x"}).err, HasSubstr("no code is named 'x'"));

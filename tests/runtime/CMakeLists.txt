@@ -19,7 +19,7 @@ if(JITPROBE_ARCH STREQUAL "aarch64")
 endif()
 
 # Without generated code, so that ThreadSanitizer sees every access.
-jitprobe_test(buffer SOURCES buffer_test.cpp USES jitprobe_probes jitprobe_test_support)
+jitprobe_test(buffer SOURCES buffer_test.cpp USES jitprobe_runtime jitprobe_test_support)
 
 jitprobe_test(recorded SOURCES recorded_test.cpp USES jitprobe_test_support)
 jitprobe_test_runs(recorded_test PROBED_PROGRAM probed_program)

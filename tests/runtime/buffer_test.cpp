@@ -1,6 +1,4 @@
 // The buffer, written from C++ as stubs write it, so that ThreadSanitizer can follow.
-#include <jitprobe/session.h>
-
 #include <array>
 #include <atomic>
 
@@ -8,6 +6,7 @@
 #include "runtime/clock_choice.h"
 #include "runtime/record_writer.h"
 #include "runtime/recorder.h"
+#include "runtime/trace_file.h"
 #include "tests/runtime/runtime_test.h"
 #include "tests/support/trace_builder.h"
 
@@ -16,8 +15,17 @@ namespace {
 
 class Buffer : public RuntimeTest {
  protected:
-  Buffer() { recorder::define(site_, encode(rax_site(site_, "hit"))); }
-  ~Buffer() override { recorder::forget(site_); }
+  /// Ends when the result is destroyed.
+  std::shared_ptr<void> record(uint64_t ring_bytes = 0) const {
+    auto file = std::make_shared<TraceFile>(path, TraceFileOptions{.ring_bytes = ring_bytes});
+    recorder::begin_session(file->path(), [&](Recording& recording) {
+      recorder::write(recording, encode(rax_site(site_, "hit")));
+    });
+    return {nullptr, [file](void* /*none*/) {
+              recorder::end_session();
+              file->finish(format::Ending::closed, 0);
+            }};
+  }
 
   void write(uint64_t hits, uint64_t first = 0) const {
     for (uint64_t i = first; i < first + hits; ++i) {
@@ -39,7 +47,7 @@ class Buffer : public RuntimeTest {
 
 TEST_F(Buffer, GrowsUnderThreadsThatTakeOverEachOthersLanes) {
   {
-    const Session session(path);
+    const auto session = record();
     in_threads(4, [&] {
       for (int i = 0; i < 25; ++i) in_threads(1, [&] { write(1000); });
     });
@@ -51,7 +59,7 @@ TEST_F(Buffer, GrowsUnderThreadsThatTakeOverEachOthersLanes) {
 
 TEST_F(Buffer, ARingPassesChunksBetweenThreads) {
   {
-    const Session session(path, {.ring_bytes = 128 << 10});
+    const auto session = record(128 << 10);
     in_threads(6, [&] { write(50'000); });
   }
   const LoadedTrace trace = load_trace(path);
@@ -71,7 +79,7 @@ TEST_F(Buffer, SessionsComeAndGoUnderWriters) {
   const std::array threads = {std::jthread(work), std::jthread(work), std::jthread(work)};
   for (int i = 0; i < 10; ++i) {
     {
-      const Session session(path);
+      const auto session = record();
       for (const uint64_t goal = rounds + 100; rounds < goal;) std::this_thread::yield();
     }
     const auto seen_by_thread = read_by_thread();

@@ -88,9 +88,11 @@ class RecordSched : public CliTest {
     int threads = 0;
     for (long tid = 0, blocked = 0, preempted = 0; lines >> tid >> blocked >> preempted;
          ++threads) {
-      // A thread also switches before its program is executed, and after it has printed.
+      // A thread also switches before its program is executed, and after it has printed:
+      // on a busy machine, many times.
       const Timeline::Counts& counts = timeline.by_tid[tid];
-      EXPECT_NEAR(counts.blocked + counts.preempted, blocked + preempted, 10);
+      EXPECT_GE(counts.blocked + counts.preempted, blocked + preempted - 10);
+      EXPECT_LE(counts.blocked + counts.preempted, blocked + preempted + 50);
       EXPECT_GE(counts.blocked + counts.preempted, 20);
       // A thread that is woken on its way to sleep counts as either.
       EXPECT_NEAR(counts.blocked, blocked, 10 + (blocked / 10.0));

@@ -16,7 +16,7 @@ std::vector<uint8_t> assemble_plus_one(const std::function<void(MacroAssembler&)
 Item argument();
 
 std::vector<std::string> mnemonics_of(std::span<const uint8_t> code);
-/// Those of that function with one direct site.
+/// Those of that function with one site.
 std::vector<std::string> mnemonics_with_a_site(bool on);
 
 }  // namespace jitprobe::test

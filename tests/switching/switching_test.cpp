@@ -1,4 +1,5 @@
 // Switching sites on and off, in each kind of memory that JITs put their code in.
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <jitprobe/asmjit.h>
 #include <sys/mman.h>
@@ -73,6 +74,14 @@ bool can_map_pages_twice() {
   return view != MAP_FAILED && munmap(view, kPage) == 0;
 }
 
+bool kernel_forces_writes() {
+  static const char constant = 0;
+  const int fd = open("/proc/self/mem", O_RDWR);
+  const bool forces = pwrite(fd, &constant, 1, reinterpret_cast<off_t>(&constant)) == 1;
+  close(fd);
+  return forces;
+}
+
 class Switching : public testing::TestWithParam<Home> {
  protected:
   ~Switching() override { enable_probes("*"); }
@@ -129,11 +138,13 @@ TEST_P(Switching, AnEndGoesWithItsBeginAndACallbackByItsName) {
   EXPECT_THAT(events(), ElementsAre("outer", "outer"));
 }
 
-TEST_P(Switching, ASiteThatIsOffIsNopsAndNothingBecomesWritable) {
+TEST_P(Switching, ASiteThatIsOffIsJumpedOverAndNothingBecomesWritable) {
   if (GetParam() == Home::unregistered) GTEST_SKIP() << "only registered code is rewritten";
   if (GetParam() == Home::dual_mapping && !can_map_pages_twice()) {
     GTEST_SKIP() << "QEMU refuses the mremap by which such code is rewritten";
   }
+  const bool is_protected = GetParam() == Home::read_execute || GetParam() == Home::far_away;
+  if (is_protected && !kernel_forces_writes()) GTEST_SKIP() << "such code is left as it is";
   const size_t before = writable_executable_mappings();
   const Function f = one_site("site");
   EXPECT_EQ(f.mnemonics(), mnemonics_with_a_site(true));
@@ -229,6 +240,16 @@ TEST_P(Switching, WorksWhileTheCodeCannotBeRead) {
   while_hidden(enable_probes);
   f(3);
   EXPECT_THAT(events(), ElementsAre("hidden1", "hidden3"));
+}
+
+// If each name met each site or each earlier name, this would take hours.
+TEST(ManyNames, AreEachSwitchedOnTheirOwn) {
+  constexpr int kNames = 100'000;
+  const auto name = [](int i) { return "block_" + std::to_string(i); };
+  for (int i = 0; i < kNames; ++i) emit_probe({.name = name(i)});
+  for (int i = 0; i < kNames; ++i) ASSERT_EQ(disable_probes(name(i)), 1);
+  for (int i = 0; i < kNames; ++i) emit_probe({.name = name(i)});
+  EXPECT_EQ(enable_probes("block_9999*"), 22);
 }
 
 std::string home_name(const testing::TestParamInfo<Home>& home) {

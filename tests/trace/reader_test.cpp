@@ -193,12 +193,12 @@ TEST_F(Reader, TellsOfAllLossThatTheWriterNoted) {
 
 TEST_F(Reader, RefusesWhatItCannotRead) {
   const std::string whole = built.bytes();
-  built.header().version = 2;
+  built.header().version = 3;
   for (const auto& refusal :
        {std::pair<std::string, std::string>{"", "it is empty"},
         {"notes", "not a trace in a known format: jitprobe"},
         {whole.substr(0, 100), "cut off within its header"},
-        {built.bytes(), "format version 2, and this jitprobe reads version 1"}}) {
+        {built.bytes(), "format version 3, and this jitprobe reads up to 2"}}) {
     const auto throws = testing::ThrowsMessage<Exception>(testing::HasSubstr(refusal.second));
     EXPECT_THAT([&] { load_as_file(refusal.first); }, throws);
     EXPECT_THAT([&] { parse_trace(refusal.first, 1); }, throws);

@@ -7,23 +7,24 @@ namespace jitprobe::trace {
 
 [[gnu::flatten]] void Paths::add(const Hit& hit) {
   Trail& trail = element(trails_, hit.thread->index);
+  const uint32_t site = (hit.site->first != nullptr ? hit.site->first : hit.site)->index;
   if (trail.hits > 0) {
-    const uint32_t transition = add_transition(trail, hit);
+    const uint32_t transition = add_transition(trail, site, hit.time);
     if (trail.hits >= 3) add_chain(trail.before_last, transition);
     trail.before_last = trail.last;
     trail.last = transition;
   }
   ++trail.hits;
   trail.time = hit.time;
-  trail.site = hit.site->index;
+  trail.site = site;
 }
 
-uint32_t Paths::add_transition(const Trail& trail, const Hit& hit) {
-  const int64_t time = time_between(trail.time, hit.time);
+uint32_t Paths::add_transition(const Trail& trail, uint32_t site, int64_t now) {
+  const int64_t time = time_between(trail.time, now);
   const uint64_t timed = time > 0 ? 1 : 0;
   add_time(time_, time);
   timed_hits_ += timed;
-  const uint32_t index = transitions_.find(trail.site, hit.site->index);
+  const uint32_t index = transitions_.find(trail.site, site);
   if (index == kNoRow) {
     ++unlisted_transitions_;
   } else {

@@ -12,7 +12,7 @@
 namespace jitprobe::trace {
 
 struct Transition {
-  uint32_t from = 0;  ///< a site's index
+  uint32_t from = 0;  ///< the index of a probe's first site
   uint32_t to = 0;
   uint64_t count = 0;
   uint64_t timed = 0;  ///< how many took any time: an untimed hit has that of the one before it
@@ -51,7 +51,7 @@ class Paths {
     uint32_t before_last = kNoRow;
   };
 
-  uint32_t add_transition(const Trail& trail, const Hit& hit);
+  uint32_t add_transition(const Trail& trail, uint32_t site, int64_t now);
   void add_chain(uint32_t first, uint32_t last);
 
   std::vector<Trail> trails_;  ///< by thread

@@ -10,7 +10,9 @@
 
 namespace jitprobe::trace {
 
-std::string name_of(const SiteProfile& site) {
+namespace {
+
+std::string name_without_tag(const SiteProfile& site) {
   const SiteDefinition& definition = site.site->definition;
   const std::string slice = site.slice_name.empty() ? "" : " " + std::string(site.slice_name);
   switch (site.role) {
@@ -29,10 +31,31 @@ std::string name_of(const SiteProfile& site) {
     case ProbeKind::print: {
       const auto text = std::ranges::find(definition.fields, FieldKind::text, &Field::kind);
       if (text == definition.fields.end()) return "print";
-      return fmt::format("print \"{}\"", text->text.substr(0, text->text.find('\n')));
+      const std::string& first =
+          text->stands_for_text() && !definition.texts.empty() ? definition.texts[0] : text->text;
+      return fmt::format("print \"{}\"", first.substr(0, first.find('\n')));
     }
     default: return "snapshot";
   }
+}
+
+inline void add_hit(SiteProfile& site, const Hit& hit) {
+  if (site.hits++ == 0) site.values = values_of(hit.site->definition);
+  if (!site.values.empty()) add_values(site.values, hit.values);
+}
+
+}  // namespace
+
+std::string name_of(const SiteProfile& site) {
+  return with_tag(name_without_tag(site), site.site->definition);
+}
+
+std::vector<const SiteProfile*> ProfileData::probes() const {
+  std::vector<const SiteProfile*> all;
+  for (const SiteProfile& site : sites) {
+    if (site.site->first == nullptr) all.push_back(site.part_of ? &moved[*site.part_of] : &site);
+  }
+  return all;
 }
 
 void Profile::on_site(const Site& site) {
@@ -42,13 +65,24 @@ void Profile::on_site(const Site& site) {
   if (role.role == SliceRole::begin || role.role == SliceRole::enter) {
     profile.slice_index = data_.slices.index_of(role.name);
   }
+  if (site.first == nullptr) return;
+  SiteProfile& first = data_.sites[site.first->index];
+  if (!first.part_of) {
+    data_.moved.push_back(first);
+    first.part_of = data_.moved.size() - 1;
+  }
+  profile.part_of = first.part_of;
 }
 
 void Profile::on_code(const Code& code) {
   data_.codes.push_back(&code);
   for (const PlacedSite& placed : code.sites) {
-    data_.sites[placed.site->index].code = &code;
-    data_.sites[placed.site->index].offset = placed.offset;
+    SiteProfile& site = data_.sites[placed.site->index];
+    for (SiteProfile* each : {&site, site.part_of ? &data_.moved[*site.part_of] : &site}) {
+      each->site = placed.site;
+      each->code = &code;
+      each->offset = placed.offset;
+    }
   }
 }
 
@@ -69,9 +103,9 @@ void Profile::on_hits(std::span<const Hit> hits) {
   note_events(hits.size(), hits.front().time, hits.back().time);
   for (const Hit& hit : hits) {
     SiteProfile& site = data_.sites[hit.site->index];
-    if (site.hits++ == 0) site.values = values_of(hit.site->definition);
+    add_hit(site, hit);
+    if (site.part_of) add_hit(data_.moved[*site.part_of], hit);
     profile_of(*hit.thread);
-    if (!site.values.empty()) add_values(site.values, hit.values);
     data_.paths.add(hit);
     if (site.role != SliceRole::none || builder_.role_of(*hit.site).has_frame)
       add_slices(hit, site);
@@ -166,7 +200,9 @@ void Profile::on_switch(const ContextSwitch& change) {
 }
 
 void Profile::on_count(const Site& site, const Process& /*in*/, uint64_t hits) {
-  data_.sites[site.index].hits += hits;
+  SiteProfile& profile = data_.sites[site.index];
+  profile.hits += hits;
+  if (profile.part_of) data_.moved[*profile.part_of].hits += hits;
   data_.counted += hits;
 }
 

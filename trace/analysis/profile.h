@@ -30,10 +30,11 @@ struct SiteProfile {
   std::vector<FieldValues> values;
   std::string_view slice_name;  ///< of the slice that it begins, or the last that it ended
   SliceRole role = SliceRole::none;
-  uint32_t slice_index = 0;  ///< in SliceTimes, if it begins a slice
+  uint32_t slice_index = 0;         ///< in SliceTimes, if it begins a slice
+  std::optional<uint32_t> part_of;  ///< in ProfileData::moved
 };
 
-/// "loop", "end gc", "mark 0x7". It is not escaped.
+/// "loop", "block@0x401000", "end gc", "mark 0x7". It is not escaped.
 std::string name_of(const SiteProfile& site);
 
 /// Of the pairs that are complete.
@@ -70,7 +71,9 @@ struct ProfileData {
   uint64_t counted = 0;
   int64_t first_time = 0;
   int64_t last_time = 0;
-  std::vector<SiteProfile> sites;      ///< by index
+  std::vector<SiteProfile> sites;  ///< by index
+  /// For each probe whose code was moved or patched, the sum of its sites, at the last one's place.
+  std::vector<SiteProfile> moved;
   std::vector<ThreadProfile> threads;  ///< by index
   std::vector<const Code*> codes;
   Paths paths;
@@ -79,6 +82,9 @@ struct ProfileData {
   std::map<uint32_t, RegionProfile> regions;
   std::map<uint32_t, CounterProfile> counters;  ///< by track
   std::map<uint32_t, uint64_t> instants;        ///< by the name's index in `slices`
+
+  /// Each probe once, however many sites it has been.
+  std::vector<const SiteProfile*> probes() const;
 };
 
 class Profile : public Sink {

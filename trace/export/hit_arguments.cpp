@@ -55,11 +55,15 @@ Value value_of(const Field& field, Bytes values, std::string& text) {
 HitArguments::HitArguments(const SiteDefinition& site, std::string_view prefix, bool with_mark_id)
     : site_(site) {
   std::unordered_map<std::string, int> uses;
-  const auto add = [&](const Field* field, std::string_view name) {
+  const auto key_of = [&](std::string_view name) {
     std::string key = std::string(prefix).append(name.empty() ? "value" : name);
     if (const int use = ++uses[key]; use > 1) key += " #" + std::to_string(use);
-    slots_.push_back({field, std::move(key), {}});
+    return key;
   };
+  const auto add = [&](const Field* field, std::string_view name) {
+    slots_.push_back({field, key_of(name), {}});
+  };
+  if (site.tag) tag_key_ = key_of("tag");
   const auto is_text = [](const Field& field) { return field.kind == FieldKind::text; };
   const bool is_table = std::ranges::any_of(site.fields, &Field::row);
   if (site.kind == ProbeKind::print || (!is_table && std::ranges::any_of(site.fields, is_text))) {
@@ -70,6 +74,7 @@ HitArguments::HitArguments(const SiteDefinition& site, std::string_view prefix, 
   }
   for (const Slot& slot : slots_) arguments_.push_back({slot.key, {}});
   if (with_mark_id) arguments_.push_back({"mark_id", uint64_t{site.mark_id}});
+  if (site.tag) arguments_.push_back({tag_key_, *site.tag});
 }
 
 std::span<const Argument> HitArguments::of(Bytes values) {

@@ -29,6 +29,7 @@ class HitArguments {
   };
 
   const SiteDefinition& site_;
+  std::string tag_key_;
   std::vector<Slot> slots_;
   std::vector<Argument> arguments_;  ///< one for each slot, then those that never change
 };

@@ -110,6 +110,7 @@ class Merger::Input : public Sink {
   void on_site(const Site& theirs) override {
     Site& ours = add_numbered(shared_.sites, theirs);
     ours.process = merged(theirs.process);
+    if (theirs.first != nullptr) ours.first = sites_[theirs.first->index];
     element(sites_, theirs.index) = &ours;
     shared_.sink.on_site(ours);
   }

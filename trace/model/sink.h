@@ -38,6 +38,9 @@ struct Site {
   uint32_t index = 0;
   const Process* process = nullptr;  ///< that emitted it. Its forks may hit it too
   SiteDefinition definition;         ///< a mark without a name has its id's usual one, if any
+  /// A probe is another site each time that its code is moved or patched. This is its first, or
+  /// null if this one is.
+  const Site* first = nullptr;
 };
 
 struct PlacedSite {
@@ -55,6 +58,7 @@ struct Code {
   int64_t load_time = 0;
   std::vector<PlacedSite> sites;
   std::vector<SourceLine> lines;  ///< in the order of their offsets
+  uint32_t generation = 1;        ///< among the code of this name in its process
 };
 
 struct Hit {

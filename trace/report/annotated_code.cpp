@@ -142,6 +142,10 @@ uint64_t hits_in(const ProfileData& profile, const Code& code) {
   return hits;
 }
 
+std::string code_label(const Code& code, size_t width) {
+  return label(code.name, width) + (code.generation > 1 ? fmt::format("#{}", code.generation) : "");
+}
+
 std::string source_at(const Code& code, uint32_t offset) {
   const SourceLine* source = source_line_at(code.lines, offset);
   if (source == nullptr) return "";
@@ -152,7 +156,7 @@ std::string source_at(const Code& code, uint32_t offset) {
 std::set<uint32_t> add_code(Page& page, const ProfileData& profile, const Code& code,
                             size_t max_lines) {
   page.line();
-  page.line(page.bold(fmt::format("{:>13}  {:>7}  Code {}", "hits", "offset", label(code.name))) +
+  page.line(page.bold(fmt::format("{:>13}  {:>7}  Code {}", "hits", "offset", code_label(code))) +
             page.dim(fmt::format(" ({} at {:#x})", quantity(code.bytes.size(), "byte(s)"),
                                  code.address)));
   return AnnotatedCode(profile, code).add_to(page, max_lines);

@@ -12,6 +12,9 @@ namespace jitprobe::trace::report {
 
 uint64_t hits_in(const ProfileData& profile, const Code& code);
 
+/// "parse", and for the second code of that name "parse#2".
+std::string code_label(const Code& code, size_t width = 40);
+
 /// "parser.c:42", or nothing if the code at this offset has no source line.
 std::string source_at(const Code& code, uint32_t offset);
 

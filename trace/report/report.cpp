@@ -79,6 +79,15 @@ class Summary {
     page_.table(rows, items.size());
   }
 
+  std::vector<const SiteProfile*> hottest_probes(bool of_blocks) const {
+    std::vector<const SiteProfile*> probes = profile_.probes();
+    std::erase_if(probes, [&](const SiteProfile* probe) {
+      return probe->hits == 0 || counts_block(*probe) != of_blocks;
+    });
+    std::ranges::stable_sort(probes, std::greater(), &SiteProfile::hits);
+    return probes;
+  }
+
   std::string site_name(uint32_t index, size_t width) const {
     return label(name_of(profile_.sites[index]), width);
   }
@@ -87,7 +96,7 @@ class Summary {
     std::string name = fmt::format("{:24}", label(name_of(site)));
     if (site.code == nullptr) return name;
     const std::string source = source_at(*site.code, site.offset);
-    return name + page_.dim(fmt::format("  {}+{:#x}{}", label(site.code->name, 24), site.offset,
+    return name + page_.dim(fmt::format("  {}+{:#x}{}", code_label(*site.code, 24), site.offset,
                                         source.empty() ? "" : "  " + source));
   }
 
@@ -163,8 +172,7 @@ class Summary {
   }
 
   void add_blocks() {
-    const auto blocks = ranked(
-        profile_.sites, [](const SiteProfile& site) { return counts_block(site) ? site.hits : 0; });
+    const auto blocks = hottest_probes(true);
     uint64_t all = 0;
     for (const SiteProfile* block : blocks) all += block->hits;
     add_table({"runs", "share", "Blocks"}, blocks, [&](const SiteProfile& block) {
@@ -215,8 +223,7 @@ class Summary {
 
   /// The values of those that the listing has shown are not repeated.
   void add_probes(const std::set<uint32_t>& listed) {
-    const auto sites = ranked(
-        profile_.sites, [](const SiteProfile& site) { return counts_block(site) ? 0 : site.hits; });
+    const auto sites = hottest_probes(false);
     if (std::ranges::all_of(sites,
                             [&](auto* site) { return listed.contains(site->site->index); })) {
       return;

@@ -27,6 +27,7 @@ void ProbeStore::add(const Site& site) {
   SiteRow& row = element(sites_, site.index);
   row.name = texts_.intern_or_none(definition.name);
   row.kind = texts_.intern(kind_name(definition.kind));
+  row.first = (site.first != nullptr ? site.first : &site)->index;
   row.every = definition.every;
   row.condition = texts_.intern_or_none(definition.condition);
   if (definition.kind == ProbeKind::mark) {
@@ -44,7 +45,8 @@ void ProbeStore::add(const Code& code) {
          code.address,
          code.bytes,
          code.load_time,
-         code.lines};
+         code.lines,
+         code.generation};
   for (const PlacedSite& placed : code.sites) {
     row.probes.push_back({placed.offset, placed.size});
     row.probe_sites.push_back(placed.site->index);
@@ -105,6 +107,12 @@ std::vector<Table> ProbeStore::tables() const {
            optional_integer("mark_id", stored(sites_, &SiteRow::mark_id)),
            integer("every", stored(sites_, &SiteRow::every)),
            interned("condition", texts_, stored(sites_, &SiteRow::condition)),
+           computed("tag", "INTEGER",
+                    [this](size_t row) {
+                      const std::optional<uint64_t>& tag = definitions_[row].tag;
+                      return tag ? SqlValue(static_cast<int64_t>(*tag)) : SqlValue();
+                    }),
+           reference("first_id", stored(sites_, &SiteRow::first)),
        }},
       {"probe_hit",
        size_of_table(hit_times_),
@@ -138,6 +146,7 @@ std::vector<Table> ProbeStore::tables() const {
            optional_integer("unload_ts", stored(code_, &CodeRow::unload_time), kNever),
            computed("bytes", "BLOB",
                     [this](size_t row) { return std::as_bytes(std::span(code_[row].bytes)); }),
+           integer("generation", stored(code_, &CodeRow::generation)),
        }},
   };
 }

@@ -24,6 +24,7 @@ class ProbeStore {
     std::string bytes;
     int64_t load_time = 0;
     std::vector<SourceLine> lines;
+    int64_t generation = 1;
     int64_t unload_time = kNever;
     std::vector<ProbeExtent> probes;
     std::vector<uint32_t> probe_sites;  ///< of each of those
@@ -57,6 +58,7 @@ class ProbeStore {
     int64_t mark_source = kNone;
     int64_t every = 1;
     int64_t condition = kNone;
+    int64_t first = kNone;
   };
 
   IntOfRow of_mark(const IntColumn& of_hit) const;

@@ -70,10 +70,12 @@ SqlValue address(const Field& field, Bytes values) {
 }  // namespace
 
 void ValueStore::add(const Site& site) {
-  std::vector<NamedField>& fields = element(fields_, site.index);
-  for (const Field& field : site.definition.fields) {
-    if (field.kind != FieldKind::text) fields.push_back({field, texts_.intern(field.text)});
+  const Fields& fields = site.definition.fields;
+  const auto [shape, is_new] = shapes_.try_emplace(fields.begin());
+  for (const Field& field : is_new ? fields : Fields()) {
+    if (field.kind != FieldKind::text) shape->second.push_back({field, texts_.intern(field.text)});
   }
+  element(fields_, site.index) = shape->second;
 }
 
 void ValueStore::add(const Hit& hit) {

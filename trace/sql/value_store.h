@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "trace/model/sink.h"
@@ -46,7 +47,9 @@ class ValueStore {
 
   StringPool& texts_;
   const IntColumn& hit_sites_;
-  std::vector<std::vector<NamedField>> fields_;  ///< by site; without its fixed text
+  /// Without fixed text. The key is the first field of a site, whose shape it thus stands for.
+  std::unordered_map<const Field*, std::vector<NamedField>> shapes_;
+  std::vector<std::span<const NamedField>> fields_;  ///< by site
   std::vector<std::vector<std::byte>> pages_;
   IntColumn first_rows_, first_bytes_;  ///< by hit
   size_t size_ = 0;

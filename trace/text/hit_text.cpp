@@ -29,11 +29,20 @@ std::string escaped_lines(std::string_view text) {
   return out;
 }
 
+Fields escaped_fields(Fields fields) {
+  for (Field& field : fields.edit()) {
+    field.text = field.kind == FieldKind::text ? escaped_lines(field.text) : escaped(field.text);
+    for (std::string& name : field.bit_names) name = escaped(name);
+  }
+  return fields;
+}
+
 std::string label_of(const SiteDefinition& site, const SliceBuilder::SiteRole& slice) {
   if (slice.role == SliceRole::enter) return "  enter " + escaped(slice.name);
   if (slice.role == SliceRole::exit) return "  exit " + escaped(slice.name);
   if (!event_name(slice.role).empty()) return fmt::format("  {}", event_name(slice.role));
-  std::string name = site.name.empty() ? "" : " " + escaped(site.name);
+  std::string name = with_tag(escaped(site.name), site);
+  if (!name.empty()) name.insert(0, " ");
   switch (site.kind) {
     case ProbeKind::mark: return fmt::format("  mark 0x{:x}{}", site.mark_id, name);
     case ProbeKind::begin: return "  begin" + name;
@@ -112,11 +121,13 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
   if (known) return *known;
   SiteText& text =
       known.emplace(SiteText{site.definition, label_of(site.definition, slices_.role_of(site))});
-  for (Field& field : text.definition.fields) {
-    field.text = field.kind == FieldKind::text ? escaped_lines(field.text) : escaped(field.text);
-    for (std::string& name : field.bit_names) name = escaped(name);
-    text.has_rows |= field.row || field.kind == FieldKind::memory;
-  }
+  for (std::string& own : text.definition.texts) own = escaped_lines(own);
+  const auto [shape, is_new] = escaped_fields_.try_emplace(site.definition.fields.begin());
+  if (is_new) shape->second = escaped_fields(site.definition.fields);
+  text.definition.fields = shape->second;
+  text.has_rows = std::ranges::any_of(shape->second, [](const Field& field) {
+    return field.row || field.kind == FieldKind::memory;
+  });
   return text;
 }
 

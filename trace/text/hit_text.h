@@ -6,6 +6,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "trace/model/sink.h"
@@ -49,6 +50,7 @@ class HitText {
 
   int64_t start_time_;
   std::vector<std::optional<SiteText>> sites_;
+  std::unordered_map<const Field*, Fields> escaped_fields_;
   std::vector<std::string> threads_;
   SliceBuilder slices_;
   std::span<const Slice> ended_;  ///< by the last hit

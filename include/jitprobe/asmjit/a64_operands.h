@@ -33,6 +33,7 @@ namespace detail {
 using GeneralRegister = asmjit::a64::Gp;
 using VectorRegister = asmjit::a64::Vec;
 using MaskRegister = void;
+using ConditionCode = asmjit::a64::CondCode;
 inline constexpr std::string_view kArchitecture = "AArch64";
 
 inline Register to_register(const asmjit::Operand_& operand) {
@@ -70,6 +71,9 @@ inline Address to_address(const asmjit::a64::Mem& mem) {
   };
   if (!mem.JITPROBE_ASMJIT(hasBase, has_base)()) return {.offset = mem.offset()};
   if (mem.JITPROBE_ASMJIT(isPreOrPost, is_pre_or_post)()) refuse(mem, "it changes its base");
+  if (mem.JITPROBE_ASMJIT(hasBaseLabel, has_base_label)()) {
+    return {.offset = mem.offset(), .label = mem.JITPROBE_ASMJIT(baseId, base_id)()};
+  }
   const a64::Gp base =
       part(mem.JITPROBE_ASMJIT(baseType, base_type)(), mem.JITPROBE_ASMJIT(baseId, base_id)());
   Address address{.base = to_register(base), .offset = mem.offset()};
@@ -88,6 +92,31 @@ inline Address to_address(const asmjit::a64::Mem& mem) {
   address.index = to_register(index);
   address.scale = static_cast<uint8_t>(1U << mem.shift());
   return address;
+}
+
+inline Condition to_condition(ConditionCode code) {
+  switch (code) {
+    case ConditionCode::kEQ: return flags_say(Comparison::equal);
+    case ConditionCode::kNE: return flags_say(Comparison::not_equal);
+    case ConditionCode::kLT: return flags_say(Comparison::less);
+    case ConditionCode::kLE: return flags_say(Comparison::less_equal);
+    case ConditionCode::kGT: return flags_say(Comparison::greater);
+    case ConditionCode::kGE: return flags_say(Comparison::greater_equal);
+    case ConditionCode::kLO: return flags_say(Comparison::below);
+    case ConditionCode::kLS: return flags_say(Comparison::below_equal);
+    case ConditionCode::kHI: return flags_say(Comparison::above);
+    case ConditionCode::kHS: return flags_say(Comparison::above_equal);
+    case ConditionCode::kMI:
+    case ConditionCode::kPL: return flag_is(0x8000'0000, code == ConditionCode::kMI);
+    case ConditionCode::kVS:
+    case ConditionCode::kVC: return flag_is(0x1000'0000, code == ConditionCode::kVS);
+    default: return flag_is(0, false);  // The others always hold.
+  }
+}
+
+/// See jitprobe_item.
+inline asmjit::Error emit_anchor(asmjit::BaseEmitter& emitter, const asmjit::Label& label) {
+  return emitter.emit(asmjit::a64::Inst::kIdAdr, asmjit::a64::xzr, label);
 }
 
 }  // namespace detail

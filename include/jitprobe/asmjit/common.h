@@ -28,19 +28,31 @@ inline void check(asmjit::Error error, std::string_view verb, std::string_view o
                   asmjit::DebugUtils::JITPROBE_ASMJIT(errorAsString, error_as_string)(error));
 }
 
-inline void embed_probe(asmjit::BaseEmitter& emitter, Probe probe) {
-  const std::vector<uint8_t> site = emit_probe(std::move(probe));
-  check(emitter.embed(site.data(), site.size()), "emit", "a probe");
-}
-
-[[noreturn]] inline void refuse(const asmjit::Operand_& operand, std::string_view reason,
-                                const asmjit::BaseEmitter* namer = nullptr) {
+[[noreturn]] inline void refuse(const asmjit::Operand_& operand, std::string_view reason) {
+  // AsmJit 1.9 crashes where it names a label without an emitter.
+  const bool has_label =
+      operand.JITPROBE_ASMJIT(isLabel, is_label)() ||
+      (operand.JITPROBE_ASMJIT(isMem, is_mem)() &&
+       operand.as<asmjit::BaseMem>().JITPROBE_ASMJIT(hasBaseLabel, has_base_label)());
+  if (has_label) throw Exception("can't capture a label: " + std::string(reason));
   asmjit::String name;
 #ifndef ASMJIT_NO_LOGGING
   (void)asmjit::Formatter::JITPROBE_ASMJIT(formatOperand, format_operand)(
-      name, asmjit::FormatFlags::kNone, namer, asmjit::Arch::kHost, operand);
+      name, asmjit::FormatFlags::kNone, nullptr, asmjit::Arch::kHost, operand);
 #endif
   throw Exception("can't capture " + std::string(name.data()) + ": " + std::string(reason));
+}
+
+inline Address to_address(const asmjit::Label& label) { return {.label = label.id()}; }
+
+inline Condition flags_say(Comparison comparison) {
+  return {.reg = {.bank = RegisterBank::flags}, .comparison = comparison};
+}
+
+inline Condition flag_is(uint64_t bit, bool set) {
+  Condition condition = flags_say(set ? Comparison::not_equal : Comparison::equal);
+  condition.mask = bit;
+  return condition;
 }
 
 }  // namespace jitprobe::detail

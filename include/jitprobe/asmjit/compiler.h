@@ -5,7 +5,7 @@
 // slots are, and a pass of ours puts the site behind them.
 #pragma once
 
-#include <jitprobe/asmjit/operands.h>
+#include <jitprobe/asmjit/request.h>
 
 #ifndef ASMJIT_NO_COMPILER
 #ifdef __aarch64__
@@ -16,85 +16,12 @@
 #endif
 
 #include <algorithm>
-#include <cstddef>
-#include <functional>
 #include <map>
-#include <span>
 #include <string>
 #include <utility>
 #include <vector>
 
-namespace jitprobe {
-
-/// The virtual registers that were listed for a callback. What it writes here takes effect.
-class VirtualRegisters {
- public:
-  VirtualRegisters(Context& context, std::span<const Register> listed) {
-    for (const Register& reg : listed) {
-      const uint64_t address = context.gpr(reg.spill->base) + reg.spill->offset;
-      values_.emplace_back(&reg, reinterpret_cast<std::byte*>(address));
-    }
-  }
-
-  /// The register as numbers of type T, lowest first.
-  template <typename T>
-  std::span<T> lanes(const asmjit::Operand_& operand) const {
-    for (const auto& [reg, bytes] : values_) {
-      if (reg->virtual_id != operand.id()) continue;
-      if (sizeof(T) > reg->size) {
-        throw Exception(reg->name + " has only " + std::to_string(reg->size) + " bytes");
-      }
-      return {reinterpret_cast<T*>(bytes), reg->size / sizeof(T)};
-    }
-    throw Exception("a callback has only the virtual registers that are listed for it");
-  }
-
-  /// The low bytes of the register.
-  template <typename T>
-  T& value(const asmjit::Operand_& operand) const {
-    return lanes<T>(operand)[0];
-  }
-
- private:
-  std::vector<std::pair<const Register*, std::byte*>> values_;
-};
-
-using VirtualCallback = std::function<void(Context&, const VirtualRegisters&)>;
-
-namespace detail {
-
-/// A probe, and the registers that its callback may read and write.
-struct ProbeRequest {
-  Probe probe;
-  std::vector<Register> listed;
-  VirtualCallback callback;
-
-  std::vector<Register*> virtual_registers() {
-    std::vector<Register*> found;
-    const auto note = [&](Register& reg) {
-      if (reg.virtual_id) found.push_back(&reg);
-    };
-    if (probe.condition) note(probe.condition->reg);
-    for (Item& item : probe.items) {
-      note(item.reg);
-      if (item.address.base) note(*item.address.base);
-      if (item.address.index) note(*item.address.index);
-    }
-    std::ranges::for_each(listed, note);
-    return found;
-  }
-
-  /// Call it once the registers have their places.
-  Probe to_probe() const {
-    Probe whole = probe;
-    if (callback) {
-      whole.callback = [listed = listed, callback = callback](Context& context) {
-        callback(context, VirtualRegisters(context, listed));
-      };
-    }
-    return whole;
-  }
-};
+namespace jitprobe::detail {
 
 #ifndef ASMJIT_NO_COMPILER
 
@@ -230,7 +157,7 @@ class ProbePass : public asmjit::Pass {
     }
     asmjit::BaseNode* const cursor = cc_.cursor();
     cc_.JITPROBE_ASMJIT(setCursor, set_cursor)(pending.last_store);
-    embed_probe(cc_, pending.request.to_probe());
+    pending.request.embed(cc_);
     for (const auto& [id, move] : pending.stores) slots::reach_slot(cc_, *move);
     for (asmjit::InstNode* move : pending.loads) slots::reach_slot(cc_, *move);
     cc_.JITPROBE_ASMJIT(setCursor, set_cursor)(cursor);
@@ -244,9 +171,9 @@ class ProbePass : public asmjit::Pass {
 #endif
 
 inline void emit_request(asmjit::BaseEmitter& emitter, ProbeRequest request) {
-  check_target(emitter);
+  request.anchor_labels(emitter);
   if (request.virtual_registers().empty()) {
-    embed_probe(emitter, request.callback ? request.to_probe() : std::move(request.probe));
+    request.embed(emitter);
     return;
   }
 #ifndef ASMJIT_NO_COMPILER
@@ -258,5 +185,4 @@ inline void emit_request(asmjit::BaseEmitter& emitter, ProbeRequest request) {
   throw Exception("can't capture a virtual register: give the MacroAssembler its Compiler");
 }
 
-}  // namespace detail
-}  // namespace jitprobe
+}  // namespace jitprobe::detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #ifdef __aarch64__
+#include <jitprobe/asmjit/a64_exclusives.h>
 #include <jitprobe/asmjit/a64_operands.h>
 #else
 #include <jitprobe/asmjit/x86_operands.h>
@@ -20,18 +21,20 @@ concept ForeignOperand = requires(const T& operand) { foreign_to_jitprobe(operan
 
 Register to_register(const ForeignOperand auto& of_another_architecture) = delete;
 
-inline void check_target(const asmjit::BaseEmitter& emitter) {
+inline void check_target(asmjit::BaseEmitter& emitter) {
   if (emitter.arch() != asmjit::Arch::kHost) {
     throw Exception("probes need an emitter that is attached to " + std::string(kArchitecture) +
                     " code");
   }
+  check_place(emitter);
 }
 
-template <std::integral T>
-Condition compare(const GeneralRegister& reg, T value, Comparison if_signed,
-                  Comparison if_unsigned) {
-  return {to_register(reg), std::is_signed_v<T> ? if_signed : if_unsigned,
-          static_cast<int64_t>(value)};
+inline Register to_dead_register(const FlagsRegister& flags) { return flags.reg; }
+
+Register to_dead_register(const std::derived_from<asmjit::Operand_> auto& operand) {
+  Register reg = to_register(operand);
+  if (reg.virtual_id) throw Exception("can't clobber a virtual register: name a physical one");
+  return reg;
 }
 
 /// R is such a register, or a base class that may hold one, as `Operand` is.
@@ -71,26 +74,5 @@ struct RegisterAdapter<R, RegisterBank::mask> {
     return detail::to_saved_register(reg, RegisterBank::mask, "mask takes a mask register");
   }
 };
-
-// Conditions for MacroAssembler::when. A comparison is signed if the constant's type is.
-
-Condition operator==(const detail::GeneralRegister& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::equal, Comparison::equal);
-}
-Condition operator!=(const detail::GeneralRegister& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::not_equal, Comparison::not_equal);
-}
-Condition operator<(const detail::GeneralRegister& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::less, Comparison::below);
-}
-Condition operator<=(const detail::GeneralRegister& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::less_equal, Comparison::below_equal);
-}
-Condition operator>(const detail::GeneralRegister& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::greater, Comparison::above);
-}
-Condition operator>=(const detail::GeneralRegister& reg, std::integral auto value) {
-  return detail::compare(reg, value, Comparison::greater_equal, Comparison::above_equal);
-}
 
 }  // namespace jitprobe

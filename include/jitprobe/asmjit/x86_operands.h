@@ -17,6 +17,7 @@ namespace jitprobe::detail {
 using GeneralRegister = asmjit::x86::Gp;
 using VectorRegister = asmjit::x86::Vec;
 using MaskRegister = asmjit::x86::KReg;
+using ConditionCode = asmjit::x86::CondCode;
 inline constexpr std::string_view kArchitecture = "x86-64";
 
 inline Register to_register(const asmjit::Operand_& operand) {
@@ -55,7 +56,11 @@ inline Address to_address(const asmjit::x86::Mem& mem) {
   };
   if (mem.JITPROBE_ASMJIT(hasSegment, has_segment)()) refuse(mem, "it has a segment");
   Address address{.scale = static_cast<uint8_t>(1 << mem.shift()), .offset = mem.offset()};
-  if (mem.JITPROBE_ASMJIT(hasBase, has_base)()) {
+  if (mem.JITPROBE_ASMJIT(hasBaseLabel, has_base_label)()) {
+    address.label = mem.JITPROBE_ASMJIT(baseId, base_id)();
+  } else if (mem.JITPROBE_ASMJIT(baseType, base_type)() == asmjit::RegType::kPC) {
+    address.base = to_register(asmjit::x86::rip);
+  } else if (mem.JITPROBE_ASMJIT(hasBase, has_base)()) {
     address.base =
         part(mem.JITPROBE_ASMJIT(baseType, base_type)(), mem.JITPROBE_ASMJIT(baseId, base_id)());
   }
@@ -65,5 +70,35 @@ inline Address to_address(const asmjit::x86::Mem& mem) {
   }
   return address;
 }
+
+inline Condition to_condition(ConditionCode code) {
+  switch (code) {
+    case ConditionCode::kE: return flags_say(Comparison::equal);
+    case ConditionCode::kNE: return flags_say(Comparison::not_equal);
+    case ConditionCode::kL: return flags_say(Comparison::less);
+    case ConditionCode::kLE: return flags_say(Comparison::less_equal);
+    case ConditionCode::kG: return flags_say(Comparison::greater);
+    case ConditionCode::kGE: return flags_say(Comparison::greater_equal);
+    case ConditionCode::kB: return flags_say(Comparison::below);
+    case ConditionCode::kBE: return flags_say(Comparison::below_equal);
+    case ConditionCode::kA: return flags_say(Comparison::above);
+    case ConditionCode::kAE: return flags_say(Comparison::above_equal);
+    case ConditionCode::kP:
+    case ConditionCode::kNP: return flag_is(0x4, code == ConditionCode::kP);
+    case ConditionCode::kS:
+    case ConditionCode::kNS: return flag_is(0x80, code == ConditionCode::kS);
+    case ConditionCode::kO:
+    case ConditionCode::kNO: return flag_is(0x800, code == ConditionCode::kO);
+  }
+  throw Exception("can't test a condition code that x86-64 does not have");
+}
+
+/// See jitprobe_item.
+inline asmjit::Error emit_anchor(asmjit::BaseEmitter& emitter, const asmjit::Label& label) {
+  return emitter.emit(asmjit::x86::Inst::kIdNop, asmjit::x86::dword_ptr(label));
+}
+
+/// A probe can go anywhere.
+inline void check_place(asmjit::BaseEmitter& /*emitter*/) {}
 
 }  // namespace jitprobe::detail

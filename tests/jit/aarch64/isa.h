@@ -15,6 +15,13 @@ inline constexpr isa::Vec kRealArgument = isa::d0;
 inline constexpr const char* kVectorPrefix = "v";
 inline constexpr uint32_t kLargestStackAlignment = 16;
 
+/// Behind the two that always hold.
+inline const std::vector<isa::CondCode> kConditionCodes = [] {
+  std::vector<isa::CondCode> all(14);
+  for (size_t i = 0; i < all.size(); ++i) all[i] = static_cast<isa::CondCode>(2 + i);
+  return all;
+}();
+
 inline isa::Gp low_half(const isa::Gp& reg) { return reg.w(); }
 /// base + index * 4
 inline isa::Mem word_at(const isa::Gp& base, const isa::Gp& index) {

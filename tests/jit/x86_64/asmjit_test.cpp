@@ -115,9 +115,10 @@ TEST_F(Adapter, Formatters) {
                Formatted(rax, small_integer), Formatted(MemWord<char>(rdi), small_integer),
                Formatted(MemWord<char>(ptr(rdi, rcx, 1, -1)), small_integer), rcx);
   expect_print("al:<\\x1b[2J>", Formatted(al, [](uint64_t) { return "\x1b[2J"; }));
-  expect_print("rax:<the formatter threw: bad tag>rax:<the formatter threw>",
-               Formatted(rax, [](uint64_t) -> std::string { throw std::runtime_error("bad tag"); }),
-               Formatted(rax, [](uint64_t) -> std::string { throw 1; }));
+  expect_print(
+      "rax:<the formatter threw: bad tag>rax:<the formatter threw: an exception of unknown type>",
+      Formatted(rax, [](uint64_t) -> std::string { throw std::runtime_error("bad tag"); }),
+      Formatted(rax, [](uint64_t) -> std::string { throw 1; }));
   expect_print("rax:<" + std::string(64'981, 'x') + "...>",
                Formatted(rax, [](uint64_t) { return std::string(100'000, 'x'); }));
 }
@@ -133,8 +134,6 @@ TEST_F(Adapter, RefusalsNameTheOperand) {
   EXPECT_EQ(refusal_to_print(Lanes<int>(rax)),
             "can't capture lanes of rax: it is not a vector register");
   EXPECT_EQ(refusal_to_print(MemWord<int>(ax)), "can't capture [ax]" + parts);
-  EXPECT_EQ(refusal([](MacroAssembler& m) { m.print(MemWord<int>(ptr(rip, 8))); }),
-            "can't capture [rip+8]" + parts);
   EXPECT_EQ(refusal([](MacroAssembler& m) { m.print(MemWord<int>(ptr(rax, xmm1))); }),
             "can't capture [rax+xmm1]" + parts);
   Mem in_segment = ptr(rax);

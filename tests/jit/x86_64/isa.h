@@ -15,6 +15,12 @@ inline constexpr isa::Xmm kRealArgument = isa::xmm0;
 inline constexpr const char* kVectorPrefix = "xmm";
 inline constexpr uint32_t kLargestStackAlignment = 64;
 
+inline const std::vector<isa::CondCode> kConditionCodes = [] {
+  std::vector<isa::CondCode> all(16);
+  for (size_t i = 0; i < all.size(); ++i) all[i] = static_cast<isa::CondCode>(i);
+  return all;
+}();
+
 inline isa::Gp low_half(const isa::Gp& reg) { return reg.r32(); }
 /// base + index * 4
 inline isa::Mem word_at(const isa::Gp& base, const isa::Gp& index) {

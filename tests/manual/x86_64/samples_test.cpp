@@ -85,6 +85,29 @@ TEST_F(ManualProbes, LessData) {
                                     "long: rcx:<0x65 101>", "value: rax:<0x65 101>"));
 }
 
+TEST_F(ManualProbes, Conditions) {
+  a.cmp(x86::rdi, x86::rsi);
+#include "probes/conditions.inc"
+  const auto run = finish<void(long, long, const int*)>();
+  const int answer = 42;
+  testing::internal::CaptureStderr();
+  run(8, 9, nullptr);
+  run(INT64_MIN, 1, &answer);
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "aligned\nout of bounds\nfound\noverflow\n");
+}
+
+TEST_F(ManualProbes, ManySites) {
+  record();
+  const uint64_t guest_pc = 0x401000;
+  a.mov(x86::eax, 1);
+#include "probes/many-sites.inc"
+  finish<void()>()();
+  EXPECT_THAT(events(), ElementsAre("block: rax:<0x1 1>"));
+  const LoadedTrace trace = load_trace("run.jpt");
+  EXPECT_EQ(trace.events.at(0).site->tag, guest_pc);
+  EXPECT_EQ(trace.counts.at("runs"), 1);
+}
+
 TEST_F(ManualProbes, ACallback) {
   if (!CpuInfo::host().features().x86().hasAVX()) GTEST_SKIP() << "needs AVX";
   static uint64_t address_of_handler = 0;

@@ -12,7 +12,7 @@ std::string mnemonic_of(uint32_t word) {
   if (word == 0xd503201f) return "nop";
   if (word == 0xd65f03c0) return "ret";
   if (word >> 26 == 0b000101) return "b";
-  return word >> 24 == 0x91 ? "add" : std::to_string(word);
+  return word >> 24 == 0x91 ? "add" : "?";
 }
 
 }  // namespace
@@ -43,7 +43,7 @@ std::vector<std::string> mnemonics_of(std::span<const uint8_t> code) {
 }
 
 std::vector<std::string> mnemonics_with_a_site(bool on) {
-  return {on ? "b" : "nop", "nop", "nop", "nop", "nop", "nop", "nop", "add", "ret"};
+  return {on ? "nop" : "b", "?", "?", "?", "?", "?", "?", "add", "ret"};
 }
 
 }  // namespace jitprobe::test

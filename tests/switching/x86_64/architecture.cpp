@@ -36,8 +36,7 @@ std::vector<std::string> mnemonics_of(std::span<const uint8_t> code) {
 }
 
 std::vector<std::string> mnemonics_with_a_site(bool on) {
-  if (on) return {"nop", "jmp", "nop", "lea", "ret"};
-  return {"nop", "nop", "lea", "ret"};
+  return {on ? "lea" : "jmp", "lea", "push", "call", "lea", "ret"};
 }
 
 }  // namespace jitprobe::test

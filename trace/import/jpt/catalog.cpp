@@ -19,7 +19,7 @@ uint32_t next_index(const auto& things) { return static_cast<uint32_t>(things.si
 }  // namespace
 
 Catalog::Catalog(Sink& sink, Health& health, TickClock& clock)
-    : sink_(sink), health_(health), clock_(clock), site_cache_(kCacheSize) {}
+    : sink_(sink), health_(health), clock_(clock), site_cache_(kFirstCacheSize) {}
 
 void Catalog::add_process(const format::ProcessIdentity& identity) {
   if (processes_.contains(identity.process)) return;
@@ -118,7 +118,8 @@ void Catalog::add_definitions(uint32_t process, std::span<const std::byte> bytes
   stream.erase(0, stream.size() - rest.size());
 }
 
-void Catalog::define(uint32_t process, SiteDefinition definition) {
+void Catalog::define(uint32_t process, SiteDefinition definition, const Site* former,
+                     uint64_t counted_before) {
   if (definition.kind == ProbeKind::mark && definition.name.empty()) {
     definition.name = default_mark_name(definition.mark_id);
   }
@@ -126,17 +127,41 @@ void Catalog::define(uint32_t process, SiteDefinition definition) {
   const auto [entry, is_new] = sites_.try_emplace(
       key, Site{next_index(sites_), processes_[process].process, std::move(definition)});
   if (!is_new) return;
-  const Site& site = entry->second;
+  Site& site = entry->second;
+  site.first = former != nullptr && former->first != nullptr ? former->first : former;
+  if (sites_.size() > site_cache_.size() / 2) site_cache_.assign(2 * site_cache_.size(), {});
   if (site.definition.kind == ProbeKind::mark &&
       site.definition.name.starts_with(mark_names::kLoss)) {
     define(process, LossReport{site.definition.name.substr(mark_names::kLoss.size())});
   }
   if (site.definition.kind == ProbeKind::count) {
-    const Key counter = key_of(process, site.definition.counter);
-    counting_sites_.try_emplace(counter, &site);
-    counts_.try_emplace(counter, 0);
+    counts_.begin_turn(process, site.definition.counter,
+                       {site.definition.id, &site, counted_before});
   }
   sink_.on_site(site);
+}
+
+void Catalog::define(uint32_t process, const ShapeDefinition& shape) {
+  shapes_.try_emplace(key_of(process, shape.common.id), shape.common);
+}
+
+void Catalog::define(uint32_t process, SiteOfShape site) {
+  const auto shape = shapes_.find(definition_key(process, site.shape));
+  if (shape == shapes_.end()) {
+    ++health_[Stat::damaged_definitions];
+    return;
+  }
+  const Site* former = site.former_id ? find_uncached_site(process, *site.former_id) : nullptr;
+  if (former != nullptr && former->definition.fields.begin() != shape->second.fields.begin())
+    former = nullptr;
+  const uint64_t counted_before = site.counted_before.value_or(0);
+  define(process, whole_definition(shape->second, std::move(site)), former, counted_before);
+}
+
+void Catalog::define(uint32_t process, CounterHandover handover) {
+  counts_.begin_turn(
+      process, handover.counter,
+      {handover.id, find_uncached_site(process, handover.site), handover.counted_before});
 }
 
 void Catalog::define(uint32_t process, CodeDefinition definition) {
@@ -153,7 +178,9 @@ void Catalog::define(uint32_t process, CodeDefinition definition) {
     }
   }
   const auto [entry, is_new] = code_.try_emplace(key_of(process, definition.id), std::move(code));
-  if (is_new) sink_.on_code(entry->second);
+  if (!is_new) return;
+  entry->second.generation = ++processes_[process].generations[entry->second.name];
+  sink_.on_code(entry->second);
 }
 
 void Catalog::define(uint32_t process, CodeRelease release) {
@@ -166,14 +193,6 @@ void Catalog::define(uint32_t /*process*/, LossReport report) {
   std::vector<std::string>& reports = health_.loss_reports;
   if (reports.empty() || reports.back() != report.reason) {
     reports.push_back(std::move(report.reason));
-  }
-}
-
-void Catalog::add_counters(uint32_t process, uint32_t first_counter,
-                           std::span<const std::byte> bytes) {
-  for (uint32_t i = 0; i < bytes.size() / sizeof(uint64_t); ++i) {
-    const auto hits = load<uint64_t>(bytes.subspan(i * sizeof(uint64_t)));
-    if (hits != 0) counts_[key_of(process, first_counter + i)] += hits;
   }
 }
 
@@ -192,24 +211,16 @@ const Site* Catalog::find_uncached_site(uint32_t process, uint32_t id) const {
   return entry == sites_.end() ? nullptr : &entry->second;
 }
 
-const Site* Catalog::find_counting_site(uint32_t process, uint32_t counter) const {
-  for (auto owner = processes_.find(process); owner != processes_.end();
-       owner = processes_.find(owner->second.parent)) {
-    const auto entry = counting_sites_.find(key_of(owner->first, counter));
-    if (entry != counting_sites_.end()) return entry->second;
-  }
-  return nullptr;
-}
-
 void Catalog::finish() {
-  for (const auto& [key, hits] : counts_) {
-    const auto process = static_cast<uint32_t>(key >> 32);
-    if (const Site* site = find_counting_site(process, static_cast<uint32_t>(key))) {
-      sink_.on_count(*site, *processes_[process].process, hits);
-    } else {
-      ++health_[Stat::undefined_counters];
-    }
-  }
+  health_[Stat::undefined_counters] += counts_.share_out(
+      [&](uint32_t process) {
+        const auto known = processes_.find(process);
+        if (known == processes_.end()) return Counts::Parent{};
+        return Counts::Parent{known->second.parent, known->second.first_id};
+      },
+      [&](const Site& site, uint32_t process, uint64_t hits) {
+        sink_.on_count(site, *processes_[process].process, hits);
+      });
   // Either of these explains a definition that lacks its end.
   if (health_[Stat::missing_bytes] > 0 || health_[Stat::dropped_definitions] > 0) return;
   for (const auto& [number, state] : processes_) {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <deque>
-#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +10,7 @@
 #include <vector>
 
 #include "trace/import/jpt/clock.h"
+#include "trace/import/jpt/counts.h"
 #include "trace/model/sink.h"
 
 namespace jitprobe::trace::jpt {
@@ -22,7 +22,7 @@ class Catalog {
   /// Call it for each chunk, before anything else is done with its process.
   void add_process(const format::ProcessIdentity& identity);
   void add_definitions(uint32_t process, std::span<const std::byte> bytes);
-  void add_counters(uint32_t process, uint32_t first_counter, std::span<const std::byte> bytes);
+  Counts& counts() { return counts_; }
   const Thread& thread_of(uint32_t process, const format::ThreadRecord& record);
 
   /// A thread as the kernel knows it. Switches name it before its hits do, if it has any.
@@ -45,7 +45,7 @@ class Catalog {
 
   /// Null if its definition has not come.
   const Site* find_site(uint32_t process, uint32_t id) {
-    CachedSite& cached = site_cache_[(id + (process * kCacheStride)) % kCacheSize];
+    CachedSite& cached = site_cache_[(id + (process * kCacheStride)) & (site_cache_.size() - 1)];
     if (cached.key != key_of(process, id) || cached.site == nullptr) [[unlikely]] {
       cached = {key_of(process, id), find_uncached_site(process, id)};
     }
@@ -61,7 +61,8 @@ class Catalog {
   static Key key_of(uint32_t process, uint32_t id) { return Key{process} << 32 | id; }
 
   // Ids are consecutive, so a process's sites do not push each other out of the cache.
-  static constexpr uint32_t kCacheSize = 1 << 14;
+  // It grows with their number, and is a power of two.
+  static constexpr uint32_t kFirstCacheSize = 1 << 14;
   static constexpr uint32_t kCacheStride = 6311;
   struct CachedSite {
     Key key = 0;
@@ -73,6 +74,7 @@ class Catalog {
     uint32_t parent = 0;
     uint32_t first_id = 0;
     std::string unfinished_definition;
+    std::unordered_map<std::string_view, uint32_t> generations;  ///< of its code, by name
   };
 
   struct LiveProcess {
@@ -83,7 +85,11 @@ class Catalog {
 
   void rename(Thread& thread, const format::TaskName& name, bool is_news);
 
-  void define(uint32_t process, SiteDefinition definition);
+  void define(uint32_t process, SiteDefinition definition, const Site* former = nullptr,
+              uint64_t counted_before = 0);
+  void define(uint32_t process, const ShapeDefinition& shape);
+  void define(uint32_t process, SiteOfShape site);
+  void define(uint32_t process, CounterHandover handover);
   void define(uint32_t process, CodeDefinition definition);
   void define(uint32_t process, CodeRelease release);
   void define(uint32_t process, LossReport report);
@@ -91,7 +97,6 @@ class Catalog {
 
   Key definition_key(uint32_t process, uint32_t id) const;
   const Site* find_uncached_site(uint32_t process, uint32_t id) const;
-  const Site* find_counting_site(uint32_t process, uint32_t counter) const;
 
   Sink& sink_;
   Health& health_;
@@ -104,8 +109,8 @@ class Catalog {
   std::unordered_map<Key, Task> tasks_;  ///< by pid and tid
   std::unordered_map<Key, Site> sites_;
   std::unordered_map<Key, Code> code_;
-  std::unordered_map<Key, const Site*> counting_sites_;
-  std::map<Key, uint64_t> counts_;
+  std::unordered_map<Key, SiteDefinition> shapes_;
+  Counts counts_;
   std::vector<CachedSite> site_cache_;
 };
 

@@ -20,10 +20,10 @@ std::unique_ptr<const FileHeader> read_header(std::span<const std::byte> start) 
   std::memcpy(header.get(), start.data(), std::min(start.size(), sizeof(FileHeader)));
   if (header->version > format::kVersion) {
     throw Refusal(fmt::format(
-        "the trace has format version {}, and this jitprobe reads version {}; use a newer jitprobe",
+        "the trace has format version {}, and this jitprobe reads up to {}; use a newer jitprobe",
         header->version, format::kVersion));
   }
-  if (header->version != format::kVersion || header->ending > format::Ending::closed ||
+  if (header->version < format::kFirstVersion || header->ending > format::Ending::closed ||
       header->chunk_count >= UINT64_MAX / format::kChunkSize) {
     throw Refusal("the trace's header is damaged; record it again");
   }
@@ -80,7 +80,7 @@ void Reader::add(ChunkPtr chunk) {
   }
   catalog_.add_process(header.identity);
   if (holds_counters) {
-    catalog_.add_counters(process, header.first_counter, chunk->content());
+    catalog_.counts().add_counters(process, header.first_counter, chunk->content());
   } else if (header.kind == ChunkKind::definitions) {
     catalog_.add_definitions(process, chunk->content());
   } else {
