@@ -8,6 +8,9 @@ target_compile_definitions(jitprobe_asmjit INTERFACE ASMJIT_STATIC)
 file(GLOB sources CONFIGURE_DEPENDS announce/*.cpp api/*.cpp backend/*.cpp callbacks/*.cpp guard/*.cpp
   memory/*.cpp sites/*.cpp backend/${JITPROBE_ARCH}/*.cpp backend/${JITPROBE_ARCH}/*.S)
 add_library(jitprobe SHARED ${sources})
+# Its tail calls must be such in every kind of build.
+set_source_files_properties(guard/signal_calls.cpp PROPERTIES
+  COMPILE_OPTIONS "-O2;-foptimize-sibling-calls;-fno-sanitize=all")
 add_library(jitprobe::jitprobe ALIAS jitprobe)
 target_include_directories(jitprobe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(jitprobe PRIVATE

@@ -85,6 +85,11 @@ ProgramHandler handler_of(const struct sigaction& action) {
           .on_alternate_stack = (action.sa_flags & SA_ONSTACK) != 0 ? 1U : 0U};
 }
 
+/// kLayers unless its handler is one of ours.
+size_t layer_of(const struct sigaction& action) {
+  return std::ranges::find(kOurHandlers, action.sa_sigaction) - kOurHandlers.begin();
+}
+
 /// What is ignored must stay so, for the sake of exec.
 bool needs_our_handler(int signal, const struct sigaction& action) {
   return action.sa_handler != SIG_IGN && (action.sa_handler != SIG_DFL || is_fault(signal));
@@ -120,8 +125,7 @@ void take_front(int signal, bool was_set_unseen) {
   Guard& guard = guards[signal];
   struct sigaction present{};
   if (next_sigaction(signal, nullptr, &present) != 0) return;
-  const size_t layer = std::ranges::find(kOurHandlers, present.sa_sigaction) - kOurHandlers.begin();
-  if (layer < kLayers) {
+  if (const size_t layer = layer_of(present); layer < kLayers) {
     guard.top_layer = layer;
     note_front(signal, true);
   } else if (needs_our_handler(signal, present)) {
@@ -150,12 +154,16 @@ bool is_guarded_signal(int signal) noexcept {
   return signal > 0 && signal < NSIG && guarded_process != 0 && guarded_process == getpid();
 }
 
+void notice_unseen_handler(int signal) noexcept { take_front(signal, true); }
+
 int exchange_program_action(int signal, const struct sigaction* action,
                             struct sigaction* former) noexcept {
   Guard& guard = guards[signal];
   const size_t layer = guard.top_layer;
   ProgramHandler handler = guard.handlers[layer];
-  const bool is_ours = action != nullptr && needs_our_handler(signal, *action);
+  // Whoever has asked unseen was given one of ours, and may put that back.
+  const bool is_put_back = action != nullptr && layer_of(*action) < kLayers;
+  const bool is_ours = action != nullptr && !is_put_back && needs_our_handler(signal, *action);
   struct sigaction ours{};
   if (is_ours) {
     ours = with_our_handler(signal, *action, layer);
@@ -163,7 +171,8 @@ int exchange_program_action(int signal, const struct sigaction* action,
   }
   struct sigaction present{};
   if (next_sigaction(signal, is_ours ? &ours : action, &present) != 0) return -1;
-  if (action != nullptr) note_front(signal, is_ours);
+  if (is_put_back) guard.top_layer = layer_of(*action);
+  if (action != nullptr) note_front(signal, is_ours || is_put_back);
   if (former != nullptr) {
     *former = present.sa_sigaction == kOurHandlers[layer] ? with_program_handler(present, handler)
                                                           : present;

@@ -17,6 +17,9 @@ void install_fault_guard();
 
 bool is_guarded_signal(int signal) noexcept;
 
+/// Call it before the program sets a handler: one that came unseen may hold on to ours.
+void notice_unseen_handler(int signal) noexcept;
+
 /// sigaction, for a guarded signal.
 int exchange_program_action(int signal, const struct sigaction* action,
                             struct sigaction* former) noexcept;

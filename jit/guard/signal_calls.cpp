@@ -28,10 +28,10 @@
   X(sigrelse, sets_mask)         \
   X(sigblock, sets_mask)         \
   X(sigsetmask, sets_mask)       \
-  X(setcontext, sets_mask)       \
-  X(swapcontext, sets_mask)      \
-  X(longjmp, sets_mask)          \
-  X(siglongjmp, sets_mask)       \
+  X(setcontext, jumps)           \
+  X(swapcontext, jumps)          \
+  X(longjmp, jumps)              \
+  X(siglongjmp, jumps)           \
   X(__longjmp_chk, jumps_with_check)
 
 namespace jitprobe {
@@ -60,11 +60,16 @@ struct Next {
 #define JITPROBE_NEXT(name, role) constinit Next libc_##name{#name};
 JITPROBE_STAND_INS(JITPROBE_NEXT)
 
-/// Some never return.
+/// A tail call: the context that swapcontext saves may be resumed twice, and so must not be ours.
+template <Next& Libc>
+Word jumps(Word first, Word second, Word third) {
+  doubt_fault_mask();
+  return Libc.get()(first, second, third);
+}
+
 template <Next& Libc>
 Word sets_mask(Word first, Word second, Word third) {
-  doubt_fault_mask();
-  const Word result = Libc.get()(first, second, third);
+  const Word result = jumps<Libc>(first, second, third);
   doubt_fault_mask();
   return result;
 }
@@ -72,6 +77,7 @@ Word sets_mask(Word first, Word second, Word third) {
 template <Next& Libc>
 Word sets_action(Word signal, Word action, Word former) {
   if (!is_guarded_signal(static_cast<int>(signal))) return Libc.get()(signal, action, former);
+  notice_unseen_handler(static_cast<int>(signal));
   return exchange_program_action(static_cast<int>(signal),
                                  reinterpret_cast<const struct sigaction*>(action),
                                  reinterpret_cast<struct sigaction*>(former));
@@ -79,6 +85,7 @@ Word sets_action(Word signal, Word action, Word former) {
 
 template <Next& Libc>
 Word sets_handler(Word signal, Word handler, Word /*none*/) {
+  if (is_guarded_signal(static_cast<int>(signal))) notice_unseen_handler(static_cast<int>(signal));
   const Word former = sets_mask<Libc>(signal, handler, 0);
   if (!is_guarded_signal(static_cast<int>(signal))) return former;
   return reinterpret_cast<Word>(
@@ -89,8 +96,7 @@ Word sets_handler(Word signal, Word handler, Word /*none*/) {
 template <Next& Libc>
 Word jumps_with_check(Word place, Word value, Word /*none*/) {
   const bool is_in_callback = lane_with_stack(__builtin_frame_address(0)) != nullptr;
-  return is_in_callback ? sets_mask<libc_siglongjmp>(place, value, 0)
-                        : sets_mask<Libc>(place, value, 0);
+  return is_in_callback ? jumps<libc_siglongjmp>(place, value, 0) : jumps<Libc>(place, value, 0);
 }
 
 bool libc_comes_first = false;

@@ -93,6 +93,13 @@ void CodeMap::move(uintptr_t from, uintptr_t to) {
     throw Exception(fmt::format("can't move code from {:#x} to {:#x}: {}", from, to,
                                 to == 0 ? "that is no address" : "none is registered there"));
   }
+  // That code may have been copied away too, and must not lose its sites before it is moved.
+  for (auto other = first_to_end_after(to);
+       other != code_.end() && other->first < to + former->second.size; ++other) {
+    if (other == former) continue;
+    throw Exception(fmt::format("can't move '{}' onto '{}': move or release that first",
+                                former->second.name.view(), other->second.name.view()));
+  }
   CodeAccess access;
   find_sites(to, former->second.size, former->second.name.view(), access);
   for (const Placement& placement : found_) sites_.hold(placement.site);
@@ -157,7 +164,7 @@ void CodeMap::find_sites(uintptr_t start, uint32_t size, std::string_view name,
     if (!sites_.is_alive(found.number)) {
       throw Exception(
           fmt::format("can't register '{}': the probe at offset {} has been released with the code "
-                      "that owned it. Emit the probe again, or use move_code",
+                      "that owned it. Emit the probe again, or clear the bytes that are left of it",
                       name, found.offset));
     }
     const Site& site = site_of(found.number);
@@ -235,13 +242,17 @@ void CodeMap::tell_of_end(Map::const_iterator code) {
 }
 
 void CodeMap::free_loose_sites(uintptr_t start, uintptr_t end) {
-  for (const Mapping& mapping : mappings_in(start, end)) {
-    if ((mapping.protection & PROT_READ) == 0) continue;
-    for_each_resident_run(mapping, [&](uintptr_t first, size_t size) {
-      for_each_site(first, size, [&](const backend::FoundSite& found) {
-        if (sites_.is_alive(found.number)) sites_.free_if_loose(found.number);
-      });
+  const auto free_in = [&](uintptr_t first, size_t size) {
+    for_each_site(first, size, [&](const backend::FoundSite& found) {
+      if (sites_.is_alive(found.number)) sites_.free_if_loose(found.number);
     });
+  };
+  // For one block, asking the kernel for its mappings would take far longer.
+  std::vector<std::byte> copy(std::min(end - start, kLargestKeptRoom));
+  if (copy_readable(start, copy.data(), copy.size()) == end - start)
+    return free_in(start, end - start);
+  for (const Mapping& mapping : mappings_in(start, end)) {
+    if ((mapping.protection & PROT_READ) != 0) for_each_resident_run(mapping, free_in);
   }
 }
 

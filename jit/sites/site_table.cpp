@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cstdlib>
 #include <new>
 
 #include "runtime/counters.h"
-#include "runtime/hit_safe.h"
 
 namespace jitprobe {
 
@@ -47,7 +47,8 @@ SiteNumber SiteTable::allocate(ProbeKind kind) {
         kMaxCounters / kCounterStride * format::kCountersPerChunk));
   }
   if (DispatchBlock*& block = block_of(range.next); block == nullptr) {
-    block = reinterpret_cast<DispatchBlock*>(map_anonymous(sizeof(Block), PROT_READ | PROT_WRITE));
+    // On the heap, where a leak checker looks for what the sites point to.
+    block = static_cast<DispatchBlock*>(std::calloc(1, sizeof(Block)));
     if (block == nullptr) throw std::bad_alloc();
   }
   if (range.next % kCounterStride == 0) range.next += kFirstCounter;

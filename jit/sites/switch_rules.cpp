@@ -19,7 +19,7 @@ std::vector<std::string> prefixes_of(const std::string& pattern) {
   const std::string head = pattern.substr(0, pattern.find_first_of("*?[\\"));
   const std::string_view rest = std::string_view(pattern).substr(head.size());
   // Or each of "block[1]", "block[2]" and so on would be about all blocks.
-  const size_t end = rest.find_first_not_of("0123456789abcdefx", 1);
+  const size_t end = rest.find_first_of("]!^-[\\", 1);
   if (!rest.starts_with('[') || end == 1 || end == rest.npos || rest[end] != ']') return {head};
   std::vector<std::string> prefixes = {pattern};
   for (const char each : std::set(&rest[1], &rest[end])) prefixes.push_back(head + each);

@@ -101,6 +101,14 @@ TEST_P(Guard, OlderKindsOfHandlerGetNoneOfOurFaults) {
   check("emit sysv_signal probe fault probe fault", "plain\n", 2, SIGSEGV);
 }
 
+TEST_P(Guard, AContextCanBeResumedTwice) {
+  check_once("emit resume_twice", "turn 1\nturn 2\nturn 3\n", 0);
+}
+
+TEST_P(Guard, AHandlerThatWasSavedUnseenCanBePutBack) {
+  check("masking_handler emit replace_unseen usr1 put_back usr1", "replacement\n", 1);
+}
+
 TEST_P(Guard, ChildProcessesHaveHandlersOfTheirOwn) {
   check("emit install vfork probe fault", "fault at +5 blocked\n", 1);
   check("emit fork install probe fault", "fault at +5 blocked\n", 1);

@@ -100,9 +100,16 @@ void install_with_options() {
   install(handler, SA_ONSTACK | SA_NODEFER | SA_RESETHAND);
 }
 
-void install_unseen() {
-  void* libc = dlopen("libc.so.6", RTLD_NOW);
-  install(chaining_handler, 0, reinterpret_cast<Sigaction*>(dlsym(libc, "sigaction")));
+Sigaction* unseen_sigaction() {
+  return reinterpret_cast<Sigaction*>(dlsym(dlopen("libc.so.6", RTLD_NOW), "sigaction"));
+}
+
+void install_unseen() { install(chaining_handler, 0, unseen_sigaction()); }
+
+void replace_sigusr1_unseen() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { std::puts("replacement"); };
+  unseen_sigaction()(SIGUSR1, &action, &replaced);
 }
 
 void show_action() {
@@ -170,6 +177,23 @@ void probe_in_blocked_context() {
   swapcontext(&own, &other);
 }
 
+void resume_context_twice() {
+  static std::array<char, 1 << 16> stack;
+  static ucontext_t scheduler;
+  static ucontext_t task;
+  static volatile int turns;
+  getcontext(&task);
+  task.uc_stack = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
+  const auto yield = [] {
+    for (;;) swapcontext(&task, &scheduler);
+  };
+  makecontext(&task, +yield, 0);
+  swapcontext(&scheduler, &task);
+  turns = turns + 1;
+  std::printf("turn %d\n", turns);
+  if (turns < 3) setcontext(&task);
+}
+
 /// As Python's subprocess does.
 void reset_in_vfork_child() {
   const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
@@ -220,6 +244,9 @@ int main(int argc, char** argv) {
       {"block_unseen", [] { syscall(SYS_rt_sigprocmask, SIG_BLOCK, &kAllSignals, nullptr, 8); }},
       {"sigset", [] { sigset(SIGSEGV, plain_handler); }},
       {"sysv_signal", [] { sysv_signal(SIGSEGV, plain_handler); }},
+      {"resume_twice", resume_context_twice},
+      {"replace_unseen", replace_sigusr1_unseen},
+      {"put_back", [] { sigaction(SIGUSR1, &replaced, nullptr); }},
       {"vfork", reset_in_vfork_child},
       {"fork", go_on_in_fork_child},
   };

@@ -165,6 +165,19 @@ TEST_F(CodeCache, APatchOverASiteCanBeTakenBack) {
   EXPECT_EQ(closures(), 0);
 }
 
+TEST_F(CodeCache, CodeThatSlidesIsMovedFromItsFarEnd) {
+  load(0, callback());
+  load(1, callback());
+  std::memmove(at(1), at(0), 2 * kSlot);
+  EXPECT_THAT(refusal_of([&] { move_code(at(0), at(1)); }), EndsWith("move or release that first"));
+  move_code(at(1), at(2));
+  move_code(at(0), at(1));
+  call(1);
+  call(2);
+  EXPECT_EQ(*calls, 2);
+  EXPECT_EQ(closures(), 2);
+}
+
 TEST_F(CodeCache, OnlyRegisteredCodeIsMovedOrUpdated) {
   EXPECT_THAT(refusal_of([&] { move_code(at(0), at(1)); }), EndsWith("none is registered there"));
   EXPECT_THAT(refusal_of([&] { update_code(at(0)); }), EndsWith("none is registered there"));

@@ -245,11 +245,11 @@ TEST_P(Switching, WorksWhileTheCodeCannotBeRead) {
 // If each name met each site or each earlier name, this would take hours.
 TEST(ManyNames, AreEachSwitchedOnTheirOwn) {
   constexpr int kNames = 100'000;
-  const auto name = [](int i) { return "block_" + std::to_string(i); };
+  const auto name = [](int i) { return "block[pc=" + std::to_string(i) + "]"; };
   for (int i = 0; i < kNames; ++i) emit_probe({.name = name(i)});
   for (int i = 0; i < kNames; ++i) ASSERT_EQ(disable_probes(name(i)), 1);
   for (int i = 0; i < kNames; ++i) emit_probe({.name = name(i)});
-  EXPECT_EQ(enable_probes("block_9999*"), 22);
+  EXPECT_EQ(enable_probes("block?pc=9999*"), 22);
 }
 
 std::string home_name(const testing::TestParamInfo<Home>& home) {

@@ -20,7 +20,7 @@ void expect_refusal_only_inside() {
   a.cmp(x1, 0);
   a.b_ne(out);
   EXPECT_THAT(refusal(), testing::HasSubstr("between an exclusive load and its store"));
-  a.stlxr(w2, x1, ptr(x0));
+  ASSERT_EQ(a.stxr(w2, x1, ptr(x0)), asmjit::kErrorOk);
   EXPECT_EQ(refusal(), "it was not refused");
   a.ldxrb(w1, ptr(x0));
   EXPECT_THAT(refusal(), testing::HasSubstr("between an exclusive load and its store"));
