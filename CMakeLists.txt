@@ -19,6 +19,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(runtime)
 add_subdirectory(probes)
+add_subdirectory(recorder)
 add_subdirectory(printer)
 add_subdirectory(jit)
 if(JITPROBE_ORC)

@@ -16,6 +16,7 @@ add_executable(jitprobe_bench
   support.cpp
   rdtsc.cpp
   probes.cpp
+  keeping.cpp
   engine.cpp
   wasm_mark.cpp
   chromium_mark.cpp
@@ -32,13 +33,16 @@ add_executable(jitprobe_bench
 target_compile_definitions(jitprobe_bench PRIVATE
   BENCH_SOURCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}"
   BENCH_BUILD_DIR="${CMAKE_CURRENT_BINARY_DIR}"
+  REGEX_EXAMPLE="$<TARGET_FILE:regex_jit>"
   JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>")
 target_link_libraries(jitprobe_bench PRIVATE
-  jitprobe asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
+  jitprobe jitprobe_trace_io asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
 
-add_executable(engine_program engine_program.cpp)
-target_link_libraries(engine_program PRIVATE jitprobe asmjit::asmjit)
-add_dependencies(jitprobe_bench jitprobe_cli engine_program)
+foreach(program engine_program keeping_program)
+  add_executable(${program} ${program}.cpp)
+  target_link_libraries(${program} PRIVATE jitprobe asmjit::asmjit)
+endforeach()
+add_dependencies(jitprobe_bench jitprobe_cli engine_program keeping_program regex_jit)
 
 foreach(script chromium_mark.ts viewer_frame.ts wasm_mark.ts wasm_query.ts
                ../tests/support/open_page.ts)

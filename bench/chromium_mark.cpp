@@ -18,8 +18,8 @@ double chromium_mark() {
   const ScratchFolder scratch;
   std::filesystem::copy_file(kPage, scratch.path() / "page.js");
   const std::string nanoseconds =
-      quiet_output_of({"env", "--chdir", scratch.path(), JITPROBE_COMMAND, "record", "--ring", "1M",
-                       "--", "node", kOpenPage, "chromium", "--no-sandbox"});
+      quiet_output_of({"env", "--chdir", scratch.path(), JITPROBE_COMMAND, "record", "--", "node",
+                       kOpenPage, "chromium", "--no-sandbox"});
   expect_events(scratch.path() / "trace.jpt", kCalls);
   return std::stod(nanoseconds);
 }

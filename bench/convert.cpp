@@ -12,8 +12,7 @@ constexpr uint64_t k100M = 100'000'000;
 CommandCost convert(uint64_t events, const char* output) {
   const ScratchFolder scratch;
   return cost_of_jitprobe(
-      {"convert", large_trace(Shape::snapshots, events), "-o", scratch.path() / output},
-      events * kRoomPerEvent);
+      {"convert", large_trace(Shape::snapshots, events), "-o", scratch.path() / output});
 }
 
 Row time_of(const char* name, uint64_t events, const char* output, const char* baseline,

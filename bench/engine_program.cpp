@@ -231,7 +231,7 @@ int main(int argc, char** argv) try {
   const bool in_c = std::strcmp(argv[2], "c") == 0;
   const uint32_t blocks = std::stoul(argv[3]);
   const size_t rounds = kHits / blocks;
-  const jitprobe::Session session(argv[4], {.ring_bytes = kRingBytes});
+  const jitprobe::Session session(argv[4]);
   Engine engine(blocks);
 
   size_t plain_size = 0;

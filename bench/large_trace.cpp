@@ -42,7 +42,6 @@ void bring_into_page_cache(const std::string& path) {
 }  // namespace
 
 double record_trace(const std::filesystem::path& path, Shape shape, uint64_t events) {
-  warm_free_memory(events * kRoomPerEvent);
   double nanoseconds = 0;
   {
     const Session session(path);
@@ -73,9 +72,8 @@ const std::filesystem::path& large_trace(Shape shape, uint64_t events) {
   return traces[key];
 }
 
-CommandCost cost_of(const std::vector<std::string>& arguments, uint64_t room) {
+CommandCost cost_of(const std::vector<std::string>& arguments) {
   for (const std::string& argument : arguments) bring_into_page_cache(argument);
-  warm_free_memory(room);
   std::vector<std::string> command = {
       "sh", "-c", R"(command time -f %M -o /dev/fd/3 "$0" "$@" 3>&1 >/dev/null)"};
   command.insert(command.end(), arguments.begin(), arguments.end());
@@ -84,9 +82,9 @@ CommandCost cost_of(const std::vector<std::string>& arguments, uint64_t room) {
   return {nanoseconds, std::stod(kibibytes) * 1024 / 1e6};
 }
 
-CommandCost cost_of_jitprobe(std::vector<std::string> arguments, uint64_t room) {
+CommandCost cost_of_jitprobe(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), JITPROBE_COMMAND);
-  return cost_of(arguments, room);
+  return cost_of(arguments);
 }
 
 }  // namespace jitprobe::bench

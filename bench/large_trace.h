@@ -24,17 +24,15 @@ double record_trace(const std::filesystem::path& path, Shape shape, uint64_t eve
 /// Recorded at the first call, and removed when the program ends.
 const std::filesystem::path& large_trace(Shape shape, uint64_t events);
 
-inline constexpr uint64_t kUsualRoom = uint64_t{1} << 30;
-
 struct CommandCost {
   double nanoseconds;
   double peak_megabytes;  ///< resident
 };
 
 /// Runs a command and discards its output. Throws if it fails.
-/// Files among the arguments are in the page cache by then, and `room` bytes of memory are warm.
-CommandCost cost_of(const std::vector<std::string>& arguments, uint64_t room = kUsualRoom);
+/// Files among the arguments are in the page cache by then.
+CommandCost cost_of(const std::vector<std::string>& arguments);
 /// Likewise `jitprobe` with these arguments.
-CommandCost cost_of_jitprobe(std::vector<std::string> arguments, uint64_t room = kUsualRoom);
+CommandCost cost_of_jitprobe(std::vector<std::string> arguments);
 
 }  // namespace jitprobe::bench

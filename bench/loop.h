@@ -15,7 +15,7 @@ using Loop = void (*)(uint64_t hits, uint64_t payload);
 
 inline constexpr uint64_t kPayload = 42;
 inline constexpr uint64_t kRingBytes = 1 << 20;
-/// Enough to go round the ring a few times, so that its pages are all mapped.
+/// Enough for a peer to go round its ring a few times, so that its pages are all mapped.
 inline constexpr uint64_t kWarmUpHits = 200'000;
 inline constexpr uint64_t kHits = 2'000'000;
 

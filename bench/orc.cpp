@@ -27,9 +27,8 @@ double entry_and_exit() {
   need_runner();
   const ScratchFolder scratch;
   const std::string trace = scratch.path() / "trace.jpt";
-  const std::string nanoseconds =
-      quiet_output_of({JITPROBE_COMMAND, "orc", kCallLoop, "--functions", "decrement", "--ring",
-                       "1M", "-o", trace});
+  const std::string nanoseconds = quiet_output_of(
+      {JITPROBE_COMMAND, "orc", kCallLoop, "--functions", "decrement", "-o", trace});
   expect_events(trace, 2 * (kWarmUpCalls + kCalls));
   return std::stod(nanoseconds) / kCalls;
 }

@@ -45,8 +45,7 @@ struct Function {
 /// A loop round one probe, and the trace that it records into.
 class Recording {
  public:
-  Recording(EmitProbe emit_probe, uint64_t ring_bytes)
-      : session_(std::in_place, trace_, SessionOptions{.ring_bytes = ring_bytes}) {
+  explicit Recording(EmitProbe emit_probe) : session_(std::in_place, trace_) {
     emit_loop(function_.a, [&] { emit_probe(function_.masm); });
     function_.finalize();
   }
@@ -69,17 +68,17 @@ class Recording {
 };
 
 template <EmitProbe Emit>
-double into_ring() {
-  Recording recording(Emit, kRingBytes);
-  const double cost = warm_nanoseconds_per_hit(recording.loop());
-  recording.finish(kWarmUpHits + kHits);
+double recorded() {
+  Recording recording(Emit);
+  const double cost = nanoseconds_per_hit(recording.loop(), kHits);
+  recording.finish(kHits);
   return cost;
 }
 
 double switched_off() {
-  Recording recording([](MacroAssembler& masm) { masm.snapshot("off", x86::rdi); }, kRingBytes);
+  Recording recording([](MacroAssembler& masm) { masm.snapshot("off", x86::rdi); });
   disable_probes("off");
-  const double cost = warm_nanoseconds_per_hit(recording.loop());
+  const double cost = nanoseconds_per_hit(recording.loop(), kHits);
   enable_probes("off");
   recording.loop()(1, kPayload);
   recording.finish(1);
@@ -87,9 +86,9 @@ double switched_off() {
 }
 
 double counted() {
-  Recording recording([](MacroAssembler& masm) { masm.count("turn"); }, kRingBytes);
-  const double cost = warm_nanoseconds_per_hit(recording.loop());
-  if (total_of_counts(recording.finish(0)) != kWarmUpHits + kHits) throw Exception("wrong count");
+  Recording recording([](MacroAssembler& masm) { masm.count("turn"); });
+  const double cost = nanoseconds_per_hit(recording.loop(), kHits);
+  if (total_of_counts(recording.finish(0)) != kHits) throw Exception("wrong count");
   return cost;
 }
 
@@ -123,20 +122,10 @@ double callback_with_avx512() {
   });
 }
 
-/// The file is not warmed up: growing it is the cost in question.
-double into_growing_file(bool with_warm_memory) {
-  constexpr uint64_t kEvents = 20'000'000;
-  if (with_warm_memory) warm_free_memory(kEvents * kRoomPerEvent);
-  Recording recording(two_registers, 0);
-  const double cost = nanoseconds_per_hit(recording.loop(), kEvents);
-  recording.finish(kEvents);
-  return cost;
-}
-
 /// The cost to the slower thread.
 double two_threads() {
   if (std::thread::hardware_concurrency() < 2) throw Skip("it needs two processors");
-  Recording recording(two_registers, kRingBytes);
+  Recording recording(two_registers);
   std::latch warm(2);
   const auto work = [&] {
     recording.loop()(kWarmUpHits, kPayload);
@@ -151,19 +140,6 @@ double two_threads() {
   const double cost = std::max(own, other.get());
   recording.finish(2 * (kWarmUpHits + kHits));
   return cost;
-}
-
-double record_bytes() {
-  Recording recording(two_registers, 0);
-  recording.loop()(kWarmUpHits, kPayload);
-  return bytes_per_event(recording.finish(kWarmUpHits));
-}
-
-/// With the file's header, the chunks' headers and the definitions.
-double file_bytes() {
-  Recording recording(two_registers, 0);
-  recording.loop()(kHits, kPayload);
-  return static_cast<double>(std::filesystem::file_size(recording.finish(kHits))) / kHits;
 }
 
 /// The time per site, while recording, to emit functions of `sites_each` sites.
@@ -193,40 +169,26 @@ double emission(int sites_each, bool with_finalize) {
 constexpr const char* kTwoRegisters = "probe/two_registers";
 
 const Rows kRows = {
-    {.name = kTwoRegisters,
-     .baseline = kRdtsc,
-     .at_most = 1.3,
-     .measure = into_ring<two_registers>},
-    {.name = "probe/growing_file",
-     .baseline = kRdtsc,
-     .at_most = 2.0,
-     .samples = 7,
-     .measure = [] { return into_growing_file(true); }},
-    {.name = "probe/growing_file/cold",
-     .baseline = kRdtsc,
-     .samples = 7,
-     .measure = [] { return into_growing_file(false); }},
+    {.name = kTwoRegisters, .baseline = kRdtsc, .at_most = 1.2, .measure = recorded<two_registers>},
     {.name = "probe/general_registers",
      .baseline = kRdtsc,
      .at_most = 1.6,
-     .measure = into_ring<general_registers>},
+     .measure = recorded<general_registers>},
     {.name = "probe/two_threads",
      .baseline = kTwoRegisters,
      .at_most = 1.15,
      .measure = two_threads,
      .paired = true},
-    {.name = "probe/memory_word", .baseline = kRdtsc, .measure = into_ring<word>},
+    {.name = "probe/memory_word", .baseline = kRdtsc, .measure = recorded<word>},
     {.name = "probe/off", .baseline = kRdtsc, .at_most = 0.05, .measure = switched_off},
     {.name = "probe/count", .baseline = kRdtsc, .at_most = 0.35, .measure = counted},
-    {.name = "probe/untimed", .baseline = kRdtsc, .at_most = 0.55, .measure = into_ring<untimed>},
+    {.name = "probe/untimed", .baseline = kRdtsc, .at_most = 0.55, .measure = recorded<untimed>},
     {.name = "callback/sse", .baseline = kRdtsc, .at_most = 2.4, .measure = callback_with_sse},
     {.name = "callback/avx", .baseline = kRdtsc, .measure = callback_with_avx},
     {.name = "callback/avx512",
      .baseline = kRdtsc,
      .at_most = 7.0,
      .measure = callback_with_avx512},
-    {.name = "size/record", .at_most = 32, .unit = "bytes", .samples = 1, .measure = record_bytes},
-    {.name = "size/file_per_event", .unit = "bytes", .samples = 1, .measure = file_bytes},
     {.name = "emit/site", .at_most = 10'000, .measure = [] { return emission(100, false); }},
     {.name = "emit/site_and_finalize",
      .at_most = 10'000,

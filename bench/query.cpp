@@ -13,11 +13,16 @@ constexpr uint64_t kSliceEvents = 2'000'000;
 constexpr const char* kByName = "select name, count(*), sum(dur) from slice group by name";
 constexpr const char* kBySite = "select site_id, count(*) from probe_hit group by site_id";
 
+/// For each event: at most half as much again as its record has before it is packed.
 Row memory_of(const char* name, Shape shape, uint64_t events) {
-  return {.name = name, .at_most = 1.5, .unit = "files", .samples = 1, .measure = [=] {
+  return {.name = name,
+          .at_most = shape == Shape::snapshots ? 48 : 24,
+          .unit = "bytes",
+          .samples = 1,
+          .measure = [=] {
             const std::filesystem::path& trace = large_trace(shape, events);
             return cost_of_jitprobe({"query", trace, kBySite}).peak_megabytes * 1e6 /
-                   static_cast<double>(file_size(trace));
+                   static_cast<double>(events);
           }};
 }
 

@@ -22,13 +22,6 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
-/// Writes to this much memory and frees it, for the next sample to use. A virtual machine may hand
-/// free memory back to its host, and then pays 50 times as much for any program's first write.
-void warm_free_memory(uint64_t bytes);
-
-/// More bytes than an event takes in a trace, or in a Perfetto file.
-inline constexpr uint64_t kRoomPerEvent = 56;
-
 /// Runs a command and returns its stdout. Throws if it fails: Skip, with its output as the reason,
 /// if its exit status is 77.
 std::string output_of(const std::vector<std::string>& command);
@@ -45,7 +38,7 @@ void expect_events(const std::filesystem::path& trace, uint64_t count);
 
 uint64_t total_of_counts(const std::filesystem::path& trace);
 
-/// The mean size of the records of the events that a trace holds.
+/// The whole file, divided by its events.
 double bytes_per_event(const std::filesystem::path& trace);
 
 }  // namespace jitprobe::bench

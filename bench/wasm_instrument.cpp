@@ -100,14 +100,21 @@ const MarkedSqlite& marked_sqlite() {
 double added_by_recorded_marks() {
   const ScratchFolder scratch;
   const std::string trace = scratch.path() / "trace.jpt";
-  const SqliteRun run = run_sqlite(marked_sqlite().calls,
-                                   {JITPROBE_COMMAND, "record", "-o", trace, "--ring", "1M", "--"});
+  const SqliteRun run =
+      run_sqlite(marked_sqlite().calls, {JITPROBE_COMMAND, "record", "-o", trace, "--"});
   // The trace also has a mark for each nested call from JavaScript.
   const uint64_t events = total_of_events(trace);
   if (events < marked_sqlite().hits) {
     throw Exception(fmt::format("{} events for {} marks", events, marked_sqlite().hits));
   }
   return added_by(run);
+}
+
+double bytes_per_mark() {
+  const ScratchFolder scratch;
+  const std::string trace = scratch.path() / "trace.jpt";
+  run_sqlite(marked_sqlite().calls, {JITPROBE_COMMAND, "record", "-o", trace, "--"});
+  return bytes_per_event(trace);
 }
 
 Row in_milliseconds(Row row) {
@@ -127,6 +134,7 @@ const Rows kRows = {
      .unit = "files",
      .samples = 1,
      .measure = instrument_memory},
+    {.name = "size/sqlite", .at_most = 4, .unit = "bytes", .samples = 1, .measure = bytes_per_mark},
     in_milliseconds({.name = "sqlite/plain",
                      .measure = [] { return run_sqlite(sqlite_module()).milliseconds; }}),
     in_milliseconds({.name = "sqlite/added_unrecorded",

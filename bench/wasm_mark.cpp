@@ -28,9 +28,8 @@ double wasm_mark(const std::string& version) {
   const std::string markers = scratch.path() / "markers.wasm";
   const std::string trace = scratch.path() / "trace.jpt";
   output_of({JITPROBE_COMMAND, "wasm", "markers", "0x1001", "-o", markers});
-  const std::string nanoseconds =
-      quiet_output_of({JITPROBE_COMMAND, "record", "-o", trace, "--ring", "1M", "--", node, kScript,
-                       std::to_string(kCalls), markers});
+  const std::string nanoseconds = quiet_output_of({JITPROBE_COMMAND, "record", "-o", trace, "--",
+                                                   node, kScript, std::to_string(kCalls), markers});
   expect_events(trace, kCalls);
   return std::stod(nanoseconds);
 }

@@ -30,7 +30,7 @@ add_executable(jitprobe_cli
 target_link_libraries(jitprobe_cli PRIVATE
   jitprobe_cli_support CLI11::CLI11 PkgConfig::httplib
   # record
-  jitprobe_chromium_launch jitprobe_node_launch jitprobe_runtime jitprobe_switch_recorder
+  jitprobe_chromium_launch jitprobe_node_launch jitprobe_watchers
   # print, report, query, metrics and convert
   jitprobe_report jitprobe_trace_export jitprobe_trace_sql jitprobe_trace_text
   # wasm

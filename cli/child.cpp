@@ -120,7 +120,7 @@ bool Child::has_got(const siginfo_t& signal) const {
 }
 
 ChildEnding Child::wait(const std::function<void()>& meanwhile) const {
-  constexpr timespec kPeriod = {.tv_nsec = 50'000'000};
+  constexpr timespec kPeriod = {.tv_nsec = 4'000'000};
   const sigset_t awaited = awaited_signals();
   int status = 0;
   while (waitpid(pid_, &status, WNOHANG) == 0) {

@@ -26,7 +26,7 @@ class Child {
   /// for wait() to pass on.
   void start();
 
-  /// Returns as soon as the child has ended, and calls `meanwhile` about 20 times a second.
+  /// Returns as soon as the child has ended, and calls `meanwhile` every few milliseconds.
   ChildEnding wait(const std::function<void()>& meanwhile) const;
 
  private:

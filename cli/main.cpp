@@ -162,6 +162,12 @@ int main(int argc, char** argv) try {
   return run(jitprobe::cli::choose(root, arguments));
 } catch (const jitprobe::cli::ClosedPipe&) {
   return 0;
+} catch (const std::bad_alloc&) {
+  jitprobe::cli::say(
+      "out of memory. `print`, `report` and `convert` need little for a .jpt file that is not "
+      "compressed or piped; `query` and `metrics` hold all of it, so record less, with --ring or "
+      "--only");
+  return 1;
 } catch (const std::exception& error) {
   jitprobe::cli::say(error.what());
   return 1;

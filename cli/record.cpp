@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
@@ -14,8 +15,11 @@
 #include "cli/record_summary.h"
 #include "cli/size.h"
 #include "printer/escape.h"
-#include "runtime/switches/switch_recorder.h"
-#include "runtime/trace_file.h"
+#include "recorder/recorder.h"
+#include "recorder/strays.h"
+#include "recorder/switches/switch_recorder.h"
+#include "runtime/environment.h"
+#include "runtime/trace_memory.h"
 #include "wasm_markers/v8/chromium_launch.h"
 #include "wasm_markers/v8/node_watch.h"
 
@@ -59,6 +63,8 @@ void check_output(const fs::path& path) {
     if (errno != ENOENT) refuse(std::strerror(errno));
   } else if (!fs::is_regular_file(path)) {
     refuse("it is not a regular file");
+  } else if (TraceFile::has_recorder(path)) {
+    refuse("another recording is writing it");
   }
 }
 
@@ -74,14 +80,25 @@ void start_or_undo(Child& child, const fs::path& trace, bool replaced_one) {
   }
 }
 
-std::unique_ptr<SwitchRecorder> try_to_record_switches(const fs::path& trace) {
+std::unique_ptr<SwitchRecorder> try_to_record_switches() {
   try {
-    return std::make_unique<SwitchRecorder>(trace);
+    return std::make_unique<SwitchRecorder>();
   } catch (const Exception& error) {
     say(fmt::format("warning: can't record context switches: {}. All else is recorded.",
                     error.what()));
     return nullptr;
   }
+}
+
+void survive_an_emptied_trace() {
+  struct sigaction action{};
+  action.sa_flags = SA_SIGINFO;
+  action.sa_sigaction = [](int signal, siginfo_t* info, void* /*context*/) {
+    if (info->si_code > 0 && absorb_bus_error(info->si_addr)) return;
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  };
+  sigaction(SIGBUS, &action, nullptr);
 }
 
 int record_with_agents(const RecordOptions& options, const std::vector<std::string>& command) {
@@ -91,9 +108,9 @@ int record_with_agents(const RecordOptions& options, const std::vector<std::stri
   v8::NodeWatch node_watch(command);
   v8::add_chromium_agent_to_environment();
   v8::UnrecordedChromiumWatch chromium_watch;
-  return record(options, child, [&] {
-    node_watch.poll();
-    chromium_watch.poll();
+  return record(options, child, [&](const v8::ReportLoss& report_loss) {
+    node_watch.poll(report_loss);
+    chromium_watch.poll(report_loss);
   });
 }
 
@@ -114,19 +131,27 @@ void prepare_to_record(const RecordOptions& options) {
   check_output(options.output);
 }
 
-int record(const RecordOptions& options, Child& child, const std::function<void()>& watch) {
+int record(const RecordOptions& options, Child& child, const Watch& watch) {
   const bool replaces_one = fs::exists(options.output);
-  TraceFile file(options.output, {.ring_bytes = ring_bytes_of(options), .watched = true});
-  setenv(kTraceVariable, file.path().c_str(), 1);
-  const auto switches = options.sched ? try_to_record_switches(file.path()) : nullptr;
-  start_or_undo(child, file.path(), replaces_one);
-  if (switches) switches->start();
+  survive_an_emptied_trace();
+  const auto switches = options.sched ? try_to_record_switches() : nullptr;
+  RecorderOptions chosen = {.ring_bytes = ring_bytes_of(options), .is_watched = true};
+  if (switches) chosen.sources.push_back(switches.get());
+  Recorder recorder(options.output, chosen);
+  Strays strays(recorder.run());
+  setenv(kTraceVariable, recorder.path().c_str(), 1);
+  start_or_undo(child, recorder.path(), replaces_one);
 
+  const auto report_loss = [&](std::string reason) { recorder.report_loss(std::move(reason)); };
+  const auto look_for_loss = [&] {
+    if (watch) watch(report_loss);
+    std::ranges::for_each(strays.take_reports(), report_loss);
+  };
+  v8::NewProcessWatch new_processes;
   bool told_of_problem = false;
   const ChildEnding ending = child.wait([&] {
-    file.sample_clock();
-    watch();
-    if (const auto problem = file.growth_problem(); problem && !told_of_problem) {
+    if (new_processes.has_news()) look_for_loss();
+    if (const auto problem = recorder.growth_problem(); problem && !told_of_problem) {
       say("warning: the trace can't grow: " + escaped(*problem) +
           ". The program runs on, and lost events are counted.");
       told_of_problem = true;
@@ -135,10 +160,10 @@ int record(const RecordOptions& options, Child& child, const std::function<void(
 
   // Whatever became of the trace, the exit status is the command's.
   try {
-    watch();
-    if (switches) say("recorded " + trace::quantity(switches->finish(), "context switch(es)"));
-    file.finish(ending.how, ending.code);
-    show_summary(file.path(), options.output, ending);
+    look_for_loss();
+    recorder.finish(ending.how, ending.code);
+    if (switches) say("recorded " + trace::quantity(switches->switches(), "context switch(es)"));
+    show_summary(recorder.path(), options.output, ending);
   } catch (const std::exception& error) {
     say(error.what());
   }

@@ -23,7 +23,11 @@ std::vector<Option> options_for(RecordOptions& options);
 /// Comes first. Throws if an option is wrong, and touches no file.
 void prepare_to_record(const RecordOptions& options);
 
-/// Runs the child to its end, and ends as it did. Calls `watch` now and then, and once at the end.
-int record(const RecordOptions& options, Child& child, const std::function<void()>& watch = [] {});
+/// Looks for events that are being missed, and reports them.
+using Watch = std::function<void(const std::function<void(std::string reason)>& report_loss)>;
+
+/// Runs the child to its end, and ends as it did. Calls `watch` soon after any process or thread
+/// has started, and once at the end.
+int record(const RecordOptions& options, Child& child, const Watch& watch = {});
 
 }  // namespace jitprobe::cli

@@ -17,10 +17,12 @@ jitprobe_wasm_library(simdjson simdjson::simdjson simdjson)
 jitprobe_wasm_library(SQLite3 SQLite::SQLite3 sqlite3)
 jitprobe_wasm_library(ZLIB ZLIB::ZLIB zlib)
 
-# protozero is only headers. The host's are used, without the others that lie beside them.
+# protozero and xxHash are only headers. The host's are used, without the others that lie beside them.
 find_path(host_protozero protozero/pbf_reader.hpp PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+find_path(host_xxhash xxhash.h PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 set(PROTOZERO_INCLUDE_DIR ${PROJECT_BINARY_DIR}/host_headers)
-file(COPY ${host_protozero}/protozero DESTINATION ${PROTOZERO_INCLUDE_DIR})
+set(XXHASH_INCLUDE_DIR ${PROTOZERO_INCLUDE_DIR})
+file(COPY ${host_protozero}/protozero ${host_xxhash}/xxhash.h DESTINATION ${PROTOZERO_INCLUDE_DIR})
 include_directories(SYSTEM ${PROTOZERO_INCLUDE_DIR})
 
 include(${CMAKE_CURRENT_LIST_DIR}/targets.cmake)
@@ -32,6 +34,7 @@ add_compile_options(
   -ffile-prefix-map=${PROJECT_SOURCE_DIR}/= -ffile-prefix-map=${JITPROBE_WASM_LIBRARIES}/=)
 
 add_subdirectory(probes)
+add_subdirectory(recorder)
 add_subdirectory(printer)
 add_subdirectory(trace)
 

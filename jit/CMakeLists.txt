@@ -14,7 +14,7 @@ set_source_files_properties(guard/signal_calls.cpp PROPERTIES
 add_library(jitprobe::jitprobe ALIAS jitprobe)
 target_include_directories(jitprobe PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(jitprobe PRIVATE
-  jitprobe_probes jitprobe_runtime jitprobe_printer jitprobe_asmjit)
+  jitprobe_probes jitprobe_recorder jitprobe_printer jitprobe_asmjit)
 set_target_properties(jitprobe PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 # The version script hides its AsmJit from the user's. Stubs point into it, so it is never unloaded,

@@ -1,20 +1,32 @@
 #include "probes/definitions.h"
 
 #include <fmt/core.h>
+#include <protozero/buffer_string.hpp>
 #include <protozero/pbf_message.hpp>
 #include <protozero/varint.hpp>
 
 #include <algorithm>
 #include <bit>
-
-#include "runtime/format.h"
+#include <cstring>
 
 namespace jitprobe {
 namespace {
 
 // The protobuf field numbers. A definition has one field, which holds a message of that kind.
 using Tag = protozero::pbf_tag_type;
-enum class Kind : Tag { site = 1, code, release, loss, shape, site_of_shape, handover };
+enum class Kind : Tag {
+  site = 1,
+  code,
+  release,
+  loss,
+  shape,
+  site_of_shape,
+  handover,
+  retirement,
+  process,
+  totals,
+  settled
+};
 enum class SiteTag : Tag {
   id = 1,
   kind,
@@ -39,6 +51,10 @@ enum class PlacementTag : Tag { site = 1, offset, size };
 enum class ReleaseTag : Tag { code = 1, ticks };
 enum class LossTag : Tag { reason = 1 };
 enum class HandoverTag : Tag { id = 1, counter, site, counted_before };
+enum class RetirementTag : Tag { id = 1, retired };
+enum class ProcessTag : Tag { parent = 1, first_id, pid, name };
+enum class TotalsTag : Tag { packed = 1 };
+enum class SettledTag : Tag { site_process = 1, site, hits };
 
 // Each message is described once, for both directions: `io` is a Writer or a Reader.
 void describe(auto& io, Field& field) {
@@ -116,6 +132,26 @@ void describe(auto& io, CodeRelease& release) {
 }
 
 void describe(auto& io, LossReport& report) { io(LossTag::reason, report.reason); }
+
+void describe(auto& io, Retirement& retirement) {
+  io(RetirementTag::id, retirement.id);
+  io(RetirementTag::retired, retirement.retired);
+}
+
+void describe(auto& io, ProcessDefinition& process) {
+  io(ProcessTag::parent, process.parent);
+  io(ProcessTag::first_id, process.first_id);
+  io(ProcessTag::pid, process.pid);
+  io(ProcessTag::name, process.name);
+}
+
+void describe(auto& io, CounterTotals& totals) { io(TotalsTag::packed, totals.packed); }
+
+void describe(auto& io, SettledCount& count) {
+  io(SettledTag::site_process, count.site_process);
+  io(SettledTag::site, count.site);
+  io(SettledTag::hits, count.hits);
+}
 
 /// Measures a message first, so that writing it needs no checks and moves nothing. An engine writes
 /// two for each block.
@@ -301,6 +337,60 @@ SiteDefinition whole_definition(SiteDefinition shape, SiteOfShape site) {
   return shape;
 }
 
+ProcessDefinition ProcessDefinition::of(const format::ProcessIdentity& identity) {
+  return {identity.parent, identity.first_id, identity.pid,
+          std::string(format::text_of(identity.name))};
+}
+
+format::ProcessIdentity ProcessDefinition::identity(uint32_t process) const {
+  format::ProcessIdentity identity = {process, parent, first_id, pid};
+  name.copy(identity.name.data(), identity.name.size());
+  return identity;
+}
+
+CounterTotals CounterTotals::of(uint32_t first_counter, std::span<const uint64_t> hits) {
+  CounterTotals totals;
+  for (uint32_t last = 0, counter = first_counter; const uint64_t each : hits) {
+    if (each != 0) {
+      protozero::add_varint_to_buffer(&totals.packed, counter - std::exchange(last, counter));
+      protozero::add_varint_to_buffer(&totals.packed, each);
+    }
+    ++counter;
+  }
+  return totals;
+}
+
+void CounterTotals::visit(const std::function<void(uint32_t, uint64_t)>& each) const try {
+  const char* const end = packed.data() + packed.size();
+  uint32_t counter = 0;
+  for (const char* next = packed.data(); next != end;) {
+    counter += static_cast<uint32_t>(protozero::decode_varint(&next, end));
+    each(counter, protozero::decode_varint(&next, end));
+  }
+} catch (const protozero::exception&) {
+  return;
+}
+
+bool may_outdate_others(std::string_view bytes) {
+  const auto kind = static_cast<Kind>(bytes.empty() ? 0 : static_cast<uint8_t>(bytes[0]) >> 3);
+  return kind == Kind::retirement || kind == Kind::handover || kind == Kind::loss;
+}
+
+bool DefinitionStream::add(std::string_view piece, bool continues,
+                           const std::function<void(std::string_view)>& visit) {
+  const bool is_in_step = continues != unfinished_.empty();
+  if (!continues) unfinished_.clear();
+  if (continues && !is_in_step) return false;
+  std::string_view rest = continues ? unfinished_.append(piece) : piece;
+  for (uint32_t size = 0; rest.size() >= sizeof size; rest.remove_prefix(sizeof size + size)) {
+    std::memcpy(&size, rest.data(), sizeof size);
+    if (size > rest.size() - sizeof size) break;
+    visit(rest.substr(sizeof size, size));
+  }
+  if (rest.size() != unfinished_.size() || !continues) unfinished_ = std::string(rest);
+  return is_in_step;
+}
+
 template <typename Message>
 [[gnu::flatten]] void encode(const Message& definition, std::string& bytes) {
   Writer<false> measure;
@@ -316,6 +406,10 @@ template void encode(const LossReport&, std::string&);
 template void encode(const ShapeDefinition&, std::string&);
 template void encode(const SiteOfShape&, std::string&);
 template void encode(const CounterHandover&, std::string&);
+template void encode(const Retirement&, std::string&);
+template void encode(const ProcessDefinition&, std::string&);
+template void encode(const CounterTotals&, std::string&);
+template void encode(const SettledCount&, std::string&);
 
 Definition decode_definition(std::string_view bytes) try {
   protozero::pbf_message<Kind> in(bytes.data(), bytes.size());
@@ -330,6 +424,10 @@ Definition decode_definition(std::string_view bytes) try {
     case Kind::shape: return ShapeDefinition{checked(read_message<SiteDefinition>(message))};
     case Kind::site_of_shape: return read_message<SiteOfShape>(message);
     case Kind::handover: return read_message<CounterHandover>(message);
+    case Kind::retirement: return read_message<Retirement>(message);
+    case Kind::process: return read_message<ProcessDefinition>(message);
+    case Kind::totals: return read_message<CounterTotals>(message);
+    case Kind::settled: return read_message<SettledCount>(message);
   }
   return {};
 } catch (const protozero::exception&) {

@@ -5,14 +5,18 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
+
+#include "runtime/format.h"
 
 namespace jitprobe {
 
@@ -173,9 +177,49 @@ struct LossReport {
   bool operator==(const LossReport&) const = default;
 };
 
+/// Written only to a ring: its process has no more use for a shape, a site or a piece of code.
+struct Retirement {
+  uint32_t id = 0;
+  uint32_t retired = 0;
+
+  bool operator==(const Retirement&) const = default;
+};
+
+/// The recorder's word on whose definitions and events these are. It comes before them.
+struct ProcessDefinition {
+  uint32_t parent = 0;
+  uint32_t first_id = 0;
+  uint32_t pid = 0;
+  std::string name;
+
+  static ProcessDefinition of(const format::ProcessIdentity& identity);
+  format::ProcessIdentity identity(uint32_t process) const;
+  bool operator==(const ProcessDefinition&) const = default;
+};
+
+/// What some counters had reached in one thread when its process ended.
+struct CounterTotals {
+  std::string packed;  ///< varints: for each, its distance from the one before, and its hits
+
+  static CounterTotals of(uint32_t first_counter, std::span<const uint64_t> hits);
+  /// Stops where it is damaged.
+  void visit(const std::function<void(uint32_t counter, uint64_t hits)>& each) const;
+  bool operator==(const CounterTotals&) const = default;
+};
+
+/// Hits of a site in this process, whose turns at a counter a ring has forgotten.
+struct SettledCount {
+  uint32_t site_process = 0;
+  uint32_t site = 0;
+  uint64_t hits = 0;
+
+  bool operator==(const SettledCount&) const = default;
+};
+
 /// std::monostate stands for a kind of definition that this version does not know.
 using Definition = std::variant<std::monostate, SiteDefinition, CodeDefinition, CodeRelease,
-                                LossReport, ShapeDefinition, SiteOfShape, CounterHandover>;
+                                LossReport, ShapeDefinition, SiteOfShape, CounterHandover,
+                                Retirement, ProcessDefinition, CounterTotals, SettledCount>;
 
 /// Replaces `bytes` with a protobuf message, whose fields are listed in definitions.cpp.
 template <typename Message>
@@ -191,5 +235,21 @@ std::string encode(const auto& definition) {
 /// `value_bytes`, sizes suit their kinds, sites lie within their code, and its lines are in the
 /// order of their offsets.
 Definition decode_definition(std::string_view bytes);
+
+/// Whether a ring may be able to drop some because of this one. It is quicker than decoding.
+bool may_outdate_others(std::string_view bytes);
+
+/// Puts together a process's definitions from the pieces that chunks and blocks hold.
+class DefinitionStream {
+ public:
+  /// Visits each one that is now whole. Returns false if one is lost, as a piece was missing.
+  bool add(std::string_view piece, bool continues,
+           const std::function<void(std::string_view)>& visit);
+  /// The start of one that lacks its end so far.
+  std::string_view unfinished() const { return unfinished_; }
+
+ private:
+  std::string unfinished_;
+};
 
 }  // namespace jitprobe

@@ -5,8 +5,9 @@ endif()
 
 find_package(Threads REQUIRED)
 
-set(hit_safe_sources clock.cpp counters.cpp file_mapping.cpp growth.cpp known_pages.cpp lanes.cpp
-  recording.cpp stderr.cpp ${JITPROBE_ARCH}/guarded_copy.S)
+set(hit_safe_sources clock.cpp counters.cpp file_mapping.cpp growth.cpp known_pages.cpp
+  lane_chunks.cpp lanes.cpp overflow.cpp recording.cpp stderr.cpp trace_memory.cpp
+  ${JITPROBE_ARCH}/guarded_copy.S)
 
 # With -mgeneral-regs-only, clang can't parse the standard headers on x86-64.
 set(no_vectors_x86_64 -mno-sse -mno-mmx)
@@ -22,9 +23,5 @@ target_compile_options(jitprobe_hit_safe PRIVATE
   -fno-sanitize=address,undefined -U_GLIBCXX_ASSERTIONS)
 
 jitprobe_part(runtime
-  SOURCES clock_choice.cpp record_writer.cpp recorder.cpp trace_file.cpp
+  SOURCES clock_choice.cpp environment.cpp tracing.cpp
   USES jitprobe_hit_safe fmt::fmt Threads::Threads)
-
-jitprobe_part(switch_recorder
-  SOURCES switches/perf_buffer.cpp switches/switch_recorder.cpp
-  USES jitprobe_runtime)

@@ -2,6 +2,8 @@
 
 #include "runtime/hit_safe.h"
 #include "runtime/lanes.h"
+#include "runtime/pool.h"
+#include "runtime/trace_memory.h"
 
 namespace jitprobe {
 
@@ -21,9 +23,11 @@ namespace {
 
 constexpr size_t kRegionSize = kChunkSize + (size_t{kMaxCounters} * sizeof(uint64_t));
 
+constexpr long kLockRetryNs = 50'000;
+
 /// All zeros in the child of a fork.
 struct Regions {
-  std::atomic<bool> is_locked;
+  uint32_t is_locked;
   std::atomic<bool> is_settled;
   CounterRegion* first;
   uint32_t count;
@@ -33,11 +37,6 @@ constinit std::atomic<Regions*> all_regions;
 constinit std::atomic<CounterRegion*> shared_region;
 constinit std::atomic<uint32_t> chunks_needed;
 
-bool map_unread(std::byte* address, size_t size) {
-  return system_call(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) >= 0;
-}
-
 /// Each mapping replaces the former at once, also under threads that are counting.
 void map_chunks(CounterRegion& region, uint32_t first) {
   Recording* recording = active_recording;
@@ -46,7 +45,9 @@ void map_chunks(CounterRegion& region, uint32_t first) {
   for (uint32_t index = first; index < region.chunks; ++index) {
     std::byte* address = region.counters() + (size_t{index} * kChunkSize);
     if (recording != nullptr && recording->map_counters(address, index)) continue;
-    if (!map_unread(address, kChunkSize) || recording != nullptr) region.is_whole = false;
+    if (!map_zeros(address, kChunkSize) || recording != nullptr) region.is_whole = false;
+    // Stubs count what they drop, but code that counts by itself can't.
+    if (recording != nullptr && shared_region != nullptr) recording->count_lost_chunk();
   }
   if (region.lane != nullptr) region.lane->counters = region.is_whole ? region.counters() : nullptr;
 }
@@ -55,16 +56,18 @@ void map_chunks(CounterRegion& region, uint32_t first) {
 class LockedRegions {
  public:
   LockedRegions() {
-    while (regions_.is_locked.exchange(true)) system_call(SYS_sched_yield);
+    while (shared(regions_.is_locked).exchange(1) != 0) {
+      pool::sleep_on(regions_.is_locked, 1, kLockRetryNs);
+    }
     if (regions_.is_settled.exchange(true)) return;
-    CounterRegion* shared = shared_region;
+    CounterRegion* common = shared_region;
     auto* own = own_counters == nullptr
                     ? nullptr
                     : reinterpret_cast<CounterRegion*>(own_counters - kChunkSize);
-    if (shared != nullptr) add(*shared, nullptr);
-    if (own != nullptr && own != shared) add(*own, nullptr);
+    if (common != nullptr) add(*common, nullptr);
+    if (own != nullptr && own != common) add(*own, nullptr);
   }
-  ~LockedRegions() { regions_.is_locked = false; }
+  ~LockedRegions() { shared(regions_.is_locked) = 0; }
   LockedRegions(const LockedRegions&) = delete;
   LockedRegions& operator=(const LockedRegions&) = delete;
 
@@ -74,10 +77,11 @@ class LockedRegions {
     if (regions_.count > 1 && !may_map((regions_.count + 1) * kRegionSize)) return nullptr;
     std::byte* memory = map_anonymous(kRegionSize, PROT_NONE);
     if (memory == nullptr) return nullptr;
-    if (!map_unread(memory, sizeof(CounterRegion))) {
+    if (!map_zeros(memory, sizeof(CounterRegion))) {
       system_call(SYS_munmap, memory, kRegionSize);
       return nullptr;
     }
+    add_trace_memory(memory, kRegionSize);
     return &add(*reinterpret_cast<CounterRegion*>(memory), lane);
   }
 
@@ -104,11 +108,21 @@ bool start_regions() {
   return has_regions();
 }
 
-CounterRegion* region_of(Lane& lane) {
-  if (lane.counter_region == nullptr && start_regions()) {
-    lane.counter_region = LockedRegions().make(&lane);
+/// The thread's lane, with a region unless memory has run out. Or null.
+Lane* lane_with_region() {
+  Lane* lane = current_lane.load(std::memory_order_relaxed);
+  if (lane->counter_region != nullptr) return lane;
+  const SignalsBlocked blocked;
+  if (lane->owner == 0) {
+    uintptr_t mark = 0;
+    lane = claim_any_lane(&mark);
+    if (lane == nullptr) return nullptr;
+    lane->release();
   }
-  return lane.counter_region;
+  if (lane->counter_region == nullptr && start_regions()) {
+    lane->counter_region = LockedRegions().make(lane);
+  }
+  return lane;
 }
 
 }  // namespace
@@ -116,22 +130,16 @@ CounterRegion* region_of(Lane& lane) {
 [[gnu::tls_model("initial-exec")]] thread_local constinit std::byte* own_counters = nullptr;
 
 std::byte* counters_of_lane() noexcept {
-  Lane* lane = claim_lane();
-  if (lane == nullptr) return nullptr;
-  region_of(*lane);
-  std::byte* counters = lane->counters;
-  if (const Recording* recording = active_recording; counters == nullptr && recording != nullptr) {
-    recording->count_dropped_event();
-  }
-  lane->idle.store(1, std::memory_order_release);
+  const Lane* lane = lane_with_region();
+  std::byte* counters = lane != nullptr ? lane->counters.load() : nullptr;
+  if (counters == nullptr) drop_without_lane();
   return counters;
 }
 
 void jitprobe_find_own_counters() noexcept {
-  Lane* lane = claim_lane();
-  CounterRegion* region = lane != nullptr ? region_of(*lane) : nullptr;
-  own_counters = (region != nullptr ? region : shared_region.load())->counters();
-  if (lane != nullptr) lane->idle.store(1, std::memory_order_release);
+  const Lane* lane = lane_with_region();
+  const bool has_own = lane != nullptr && lane->counter_region != nullptr;
+  own_counters = (has_own ? lane->counter_region : shared_region.load())->counters();
 }
 
 bool make_shared_counters() noexcept {
@@ -157,7 +165,8 @@ void provide_counter(uint32_t counter) noexcept {
   settle_counters();
   if (counter / kCounterStride < chunks_needed) return;
   chunks_needed = (counter / kCounterStride) + 1;
-  if (!has_regions()) return;
+  note_address_space_limit();
+  if (!start_regions()) return;
   const LockedRegions regions;
   for (CounterRegion* region = regions.first(); region != nullptr; region = region->next) {
     map_chunks(*region, region->chunks);

@@ -2,28 +2,50 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
+#include <bit>
 #include <cerrno>
 
 #include "runtime/hit_safe.h"
+#include "runtime/known_pages.h"
+#include "runtime/trace_memory.h"
 
 namespace jitprobe {
 namespace {
 
-constexpr uint64_t kHugePageSize = 2 << 20;
-// Huge pages make a growing file cheaper, and a small one dearer.
-constexpr uint64_t kHugePagesFrom = 4 << 20;
+using format::kChunkSize;
+
 // Out of the way of the numbers that programs expect, above all of a closed stdout.
 constexpr int kLowestDescriptor = 200;
 
 std::byte* reserve_aligned(uint64_t size) {
-  std::byte* wide = map_anonymous(size + kHugePageSize, PROT_NONE);
+  std::byte* wide = map_anonymous(size + kChunkSize, PROT_NONE);
   if (wide == nullptr) return nullptr;
-  const uint64_t head = -reinterpret_cast<uintptr_t>(wide) % kHugePageSize;
+  const uint64_t head = -reinterpret_cast<uintptr_t>(wide) % kChunkSize;
   if (head > 0) system_call(SYS_munmap, wide, head);
-  system_call(SYS_munmap, wide + head + size, kHugePageSize - head);
+  system_call(SYS_munmap, wide + head + size, kChunkSize - head);
   return wide + head;
+}
+
+/// 0 unless the file is a trace that we can record into. A sandbox that forbids fstat and pread
+/// still allows mmap.
+uint64_t run_of(int fd) {
+  struct {
+    uint64_t magic;
+    uint32_t version;
+    format::Architecture architecture;
+    format::Clock clock;
+    uint64_t run;
+  } start{};
+  static_assert(sizeof start == offsetof(format::FileHeader, run) + sizeof start.run);
+  const long page = system_call(SYS_mmap, 0, sizeof start, PROT_READ, MAP_SHARED, fd, 0);
+  if (page < 0) return 0;
+  copy_readable(page, reinterpret_cast<std::byte*>(&start), sizeof start);
+  system_call(SYS_munmap, page, sizeof start);
+  const bool is_ours = start.magic == std::bit_cast<uint64_t>(format::kMagic) &&
+                       start.version == format::kVersion &&
+                       start.architecture == machine::kArchitecture;
+  return is_ours ? start.run : 0;
 }
 
 }  // namespace
@@ -34,13 +56,10 @@ int FileMapping::open_descriptor() noexcept {
   long high = system_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, kLowestDescriptor);
   if (high < 0) high = system_call(SYS_fcntl, low, F_DUPFD_CLOEXEC, 3);
   system_call(SYS_close, low);
-  return static_cast<int>(high);
-}
-
-[[gnu::noinline]] bool FileMapping::is_our_file(int fd) const noexcept {
-  struct stat status;
-  return system_call(SYS_fstat, fd, &status) == 0 && status.st_dev == device_ &&
-         status.st_ino == inode_;
+  if (high < 0 || run_ == 0 || run_of(static_cast<int>(high)) == run_)
+    return static_cast<int>(high);
+  system_call(SYS_close, high);
+  return -ESTALE;
 }
 
 int FileMapping::open(const char* absolute_path) noexcept {
@@ -51,39 +70,65 @@ int FileMapping::open(const char* absolute_path) noexcept {
   }
   const int fd = open_descriptor();
   if (fd < 0) return -fd;
-  fd_ = fd;
   while (system_call(SYS_flock, fd, LOCK_SH) == -EINTR) {
   }
-  struct stat status;
-  if (const long result = system_call(SYS_fstat, fd, &status); result < 0) {
-    return static_cast<int>(-result);
+  run_ = run_of(fd);
+  if (run_ == 0) {
+    system_call(SYS_close, fd);
+    return EINVAL;
   }
-  device_ = status.st_dev;
-  inode_ = status.st_ino;
-  if (status.st_size < format::kChunkSize) return EINVAL;
+  fd_ = fd;
   return map_window(0) == nullptr ? ENOMEM : 0;
 }
 
-void FileMapping::close() noexcept {
+void FileMapping::for_each_window(void (*visit)(std::byte*)) noexcept {
   for (uint64_t i = 0, left = mapped_windows_; left > 0; ++i) {
     if (std::byte* window = windows_[i]) {
-      system_call(SYS_munmap, window, kWindowSize);
+      visit(window);
       --left;
     }
   }
-  if (is_our_file(fd_)) system_call(SYS_close, fd_.load());
+}
+
+void FileMapping::close() noexcept {
+  for_each_window([](std::byte* window) {
+    remove_trace_memory(window);
+    system_call(SYS_munmap, window, kWindowSize);
+  });
+  if (run_ != 0 && run_of(fd_) == run_) system_call(SYS_close, fd_.load());
+}
+
+bool FileMapping::take_over(FileMapping& former) noexcept {
+  for (size_t i = 0; former.path_[i] != '\0'; ++i) path_[i] = former.path_[i];
+  former.path_[0] = '\0';
+  run_ = former.run_;
+  fd_ = former.fd_.exchange(-1);
+  const bool is_mapped = map_window(0) != nullptr;
+  if (!is_mapped) ++shared(former.header().losses.chunks);
+  former.for_each_window([](std::byte* window) { map_zeros(window, kWindowSize); });
+  return is_mapped;
 }
 
 int FileMapping::descriptor() noexcept {
-  if (const int fd = fd_; is_our_file(fd)) return fd;
+  if (const int fd = fd_; run_of(fd) == run_) return fd;
   const int fd = open_descriptor();
   if (fd < 0) return fd;
-  if (!is_our_file(fd)) {
-    system_call(SYS_close, fd);
-    return -ESTALE;
-  }
+  system_call(SYS_flock, fd, LOCK_SH | LOCK_NB);
   fd_ = fd;
   return fd;
+}
+
+// The lock belongs to a descriptor of its own, and a mapping that no fork gets keeps that open.
+bool FileMapping::hold_byte(uint64_t offset) noexcept {
+  const int fd = open_descriptor();
+  if (fd < 0) return false;
+  const struct flock lock = {
+      .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = static_cast<off_t>(offset), .l_len = 1};
+  const long page = system_call(SYS_mmap, 0, 1, PROT_NONE, MAP_SHARED, fd, 0);
+  const bool is_held = page >= 0 && system_call(SYS_madvise, page, 1, MADV_DONTFORK) == 0 &&
+                       system_call(SYS_fcntl, fd, F_OFD_SETLK, &lock) == 0;
+  system_call(SYS_close, fd);
+  return is_held;
 }
 
 std::byte* FileMapping::map_window(uint64_t index) noexcept {
@@ -98,27 +143,18 @@ std::byte* FileMapping::map_window(uint64_t index) noexcept {
     system_call(SYS_munmap, window, kWindowSize);
     return earlier;
   }
+  add_trace_memory(window, kWindowSize);
   ++mapped_windows_;
-  const uint64_t small_part = index == 0 ? kHugePagesFrom : 0;
-  system_call(SYS_madvise, window + small_part, kWindowSize - small_part, MADV_HUGEPAGE);
-
-  // Keeps the program's resident size flat. The data stays, and a late writer merely faults.
-  if (index >= 2 && header().ring_chunks == 0) {
-    if (std::byte* old = windows_[index - 2]) {
-      system_call(SYS_madvise, old, kWindowSize, MADV_DONTNEED);
-    }
-  }
   return window;
 }
 
 format::ChunkHeader* FileMapping::chunk(uint64_t number) noexcept {
-  const uint64_t offset = (number + 1) * format::kChunkSize;
-  const uint64_t index = offset / kWindowSize;
+  const uint64_t index = number / (kWindowSize / kChunkSize);
   if (index >= kMaxWindows) return nullptr;
   std::byte* window = windows_[index].load(std::memory_order_acquire);
   if (window == nullptr) window = map_window(index);
   if (window == nullptr) return nullptr;
-  return reinterpret_cast<format::ChunkHeader*>(window + (offset % kWindowSize));
+  return reinterpret_cast<format::ChunkHeader*>(window + (number * kChunkSize % kWindowSize));
 }
 
 }  // namespace jitprobe

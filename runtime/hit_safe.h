@@ -10,6 +10,7 @@
 #include <sys/syscall.h>
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 #include <cstddef>
 #include <cstdint>
@@ -45,17 +46,38 @@ inline std::byte* map_anonymous(size_t size, int protection) {
   return address < 0 ? nullptr : reinterpret_cast<std::byte*>(address);
 }
 
-/// Under RLIMIT_AS, most of the address space is left to the program.
-inline bool may_map(uint64_t total) {
-  rlimit limit{};
-  return system_call(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) < 0 || total <= limit.rlim_cur / 4;
+/// Brings writable pages in. That is cheaper than a fault for each, and returns ENOSPC where one
+/// would raise SIGBUS. Otherwise it returns 0.
+inline int populate(void* address, size_t size) {
+  constexpr int kPopulateWrite = 23;  // MADV_POPULATE_WRITE, since Linux 5.14
+  return system_call(SYS_madvise, address, size, kPopulateWrite) == -EFAULT ? ENOSPC : 0;
 }
 
-/// While one lives, no signal handler runs in this thread.
+inline void copy_bytes(std::byte* to, const std::byte* from, size_t size) {
+  size_t done = 0;
+  for (; done + 8 <= size; done += 8) __builtin_memcpy(to + done, from + done, 8);
+  for (; done < size; ++done) to[done] = from[done];
+}
+
+/// RLIMIT_AS, as it was when last looked at outside a hit.
+inline constinit std::atomic<uint64_t> address_space_limit = UINT64_MAX;
+
+inline void note_address_space_limit() {
+  rlimit limit{};
+  if (system_call(SYS_prlimit64, 0, RLIMIT_AS, 0, &limit) == 0)
+    address_space_limit = limit.rlim_cur;
+}
+
+/// Most of the address space is left to the program.
+inline bool may_map(uint64_t total) { return total <= address_space_limit / 4; }
+
+/// While one lives, no signal handler runs in this thread, but for a signal that an instruction
+/// raises. Blocked, that would end the process.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
-    const uint64_t all = UINT64_MAX;
+    const uint64_t all =
+        ~uint64_t{1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGTRAP - 1) | 1 << (SIGSYS - 1)};
     system_call(SYS_rt_sigprocmask, SIG_BLOCK, &all, &former_, sizeof all);
   }
   ~SignalsBlocked() { system_call(SYS_rt_sigprocmask, SIG_SETMASK, &former_, 0, sizeof former_); }

@@ -1,82 +1,69 @@
 #include "runtime/lanes.h"
 
-#include <sys/prctl.h>
-
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 
-#include "runtime/clock.h"
 #include "runtime/hit_safe.h"
 #include "runtime/known_pages.h"
+#include "runtime/lane_chunks.h"
 #include "runtime/stderr.h"
 
 namespace jitprobe {
 namespace {
 
-using format::ChunkHeader;
-
 // Bounds the first hit of a thread, and keeps about one lane in so many unused.
 constexpr int kLanesToExamine = 32;
-// Asking for a thread's name takes as long as 30 events.
-constexpr uint32_t kChunksPerNameCheck = 64;
 constexpr int kDeepestCallbacks = 1 << 16;
 constexpr size_t kStackGuardSize = 64 << 10;
 
 struct LanePool {
   std::atomic<Lane*> first;
   std::atomic<Lane*> next_to_examine;
+  std::atomic<uint32_t> count;
+  std::atomic<uint32_t> users_without_lane;
+  std::array<Lane, 255> reserved;
 };
 
 constinit std::atomic<LanePool*> lane_pool;
+// A fork goes on counting, since its thread still points to one of its parent's.
+constinit std::atomic<uint32_t> reserved_lanes_used;
 constinit Lane no_lane{};
 
-LanePool* pool() {
-  LanePool* existing = lane_pool;
-  if (existing != nullptr) return existing;
-  auto* made = map_fork_local<LanePool>();
-  return lane_pool.compare_exchange_strong(existing, made) ? made : existing;
+Lane* first_lane() {
+  const LanePool* lanes = lane_pool;
+  return lanes == nullptr ? nullptr : lanes->first.load();
 }
 
-uint32_t tid_of(uint64_t owner) { return static_cast<uint32_t>(owner >> 32); }
-
-bool has_room(const ChunkHeader* chunk, uint32_t size) {
-  return chunk != nullptr && format::used_bytes(chunk->fill) + size < format::kChunkSize;
+Lane* own_lane() {
+  Lane* lane = current_lane.load(std::memory_order_relaxed);
+  return lane->owner == 0 ? nullptr : lane;
 }
 
-void write_thread_record(const Lane& lane, ChunkHeader& chunk, const Recording& recording) {
-  auto* record = reinterpret_cast<format::ThreadRecord*>(reinterpret_cast<std::byte*>(&chunk) +
-                                                         format::used_bytes(chunk.fill));
-  *record = {.header = {.site = format::kThreadSite, .size = sizeof *record, .flags = 0},
-             .ticks = read_ticks(recording.header().clock),
-             .tid = tid_of(lane.owner),
-             .reserved = 0,
-             .name = lane.thread_name};
-  shared(chunk.fill).store(chunk.fill + sizeof *record, std::memory_order_release);
-}
-
-/// Gives the lane a chunk, unless the recording has ended meanwhile: clear_lanes() may have passed.
-void install(std::atomic<ChunkHeader*>& slot, ChunkHeader* chunk, const Recording& recording) {
-  slot = chunk;
-  if (active_recording != &recording) slot = nullptr;
-}
-
-/// Returns false if there is no chunk to be had.
-bool replace_chunk(Lane& lane, Recording& recording) {
-  ChunkHeader* full = lane.chunk.exchange(nullptr);
-  ChunkHeader* chunk =
-      full == nullptr ? recording.claim(format::ChunkKind::events) : recording.exchange(*full);
-  if (chunk == nullptr) return false;
-  if (++lane.chunks_taken % kChunksPerNameCheck == 0) {
-    system_call(SYS_prctl, PR_GET_NAME, lane.thread_name.data());
+/// Of the thread's lanes, or null.
+Lane* find_own_lane(const auto& is_wanted) {
+  Lane* const first = own_lane();
+  for (Lane* lane = first; lane != nullptr;) {
+    if (is_wanted(*lane)) return lane;
+    lane = lane->sibling == first ? nullptr : lane->sibling.load();
   }
-  write_thread_record(lane, *chunk, recording);
-  install(lane.chunk, chunk, recording);
-  return true;
+  return nullptr;
 }
 
-/// Asking the kernel needs no hook at a thread's end, and so nothing of libc.
+void occupy(Lane& lane, uintptr_t* mark) {
+  *mark = reinterpret_cast<uintptr_t>(&lane);
+  lane.user = reinterpret_cast<uintptr_t>(mark);
+}
+
+/// Its CPU clock goes with it. That needs no hook at a thread's end, and few sandboxes forbid it.
+bool has_ended(uint32_t tid) {
+  constexpr uint32_t kThreadSchedulerClock = 6;
+  timespec ignored{};
+  return system_call(SYS_clock_gettime, static_cast<clockid_t>(~tid << 3 | kThreadSchedulerClock),
+                     &ignored) == -EINVAL;
+}
+
 Lane* take_over_lane(LanePool& lanes, uint32_t tid) {
-  const long pid = system_call(SYS_getpid);
   Lane* start = lanes.next_to_examine;
   if (start == nullptr) start = lanes.first;
   Lane* lane = start;
@@ -84,11 +71,12 @@ Lane* take_over_lane(LanePool& lanes, uint32_t tid) {
     Lane* next = lane->next != nullptr ? lane->next : lanes.first.load();
     lanes.next_to_examine = next;
     uint64_t owner = lane->owner;
-    if (system_call(SYS_tgkill, pid, tid_of(owner), 0) == -ESRCH &&
+    if (has_ended(static_cast<uint32_t>(owner >> 32)) &&
         lane->owner.compare_exchange_strong(
             owner, uint64_t{tid} << 32 | static_cast<uint32_t>(owner + 1))) {
-      lane->idle.exchange(0);
+      lane->user.exchange(0);
       lane->callback_mark = nullptr;
+      lane->waiting_since = 0;
       return lane;
     }
     lane = next == start ? nullptr : next;
@@ -97,8 +85,10 @@ Lane* take_over_lane(LanePool& lanes, uint32_t tid) {
 }
 
 Lane* make_lane(LanePool& lanes, uint32_t tid) {
-  auto* lane = map_fork_local<Lane>();
+  const uint32_t index = reserved_lanes_used++;
+  Lane* lane = index < lanes.reserved.size() ? &lanes.reserved[index] : map_fork_local<Lane>();
   if (lane == nullptr) return nullptr;
+  lane->number = ++lanes.count;
   lane->owner = uint64_t{tid} << 32;
   lane->next = lanes.first;
   while (!lanes.first.compare_exchange_weak(lane->next, lane)) {
@@ -106,76 +96,66 @@ Lane* make_lane(LanePool& lanes, uint32_t tid) {
   return lane;
 }
 
-/// Says in a chunk that was taken over or taken up again whose records follow, and from when.
-void announce_thread(Lane& lane) {
-  Recording* recording = active_recording;
-  ChunkHeader* chunk = lane.chunk;
-  if (recording == nullptr) return;
-  // Only time orders a thread's lanes, and a counter may tick as seldom as once a microsecond.
-  const format::Clock clock = recording->header().clock;
-  for (const uint64_t now = read_ticks(clock); read_ticks(clock) == now;) {
-  }
-  if (chunk == nullptr) return;
-  if (has_room(chunk, sizeof(format::ThreadRecord))) {
-    write_thread_record(lane, *chunk, *recording);
-  } else {
-    replace_chunk(lane, *recording);
-  }
-}
-
-/// Returns another lane for this thread, busy. `sibling` is one that it has already, or null.
-Lane* add_lane(Lane* sibling) {
-  LanePool* lanes = pool();
+Lane* add_lane() {
+  LanePool* lanes = lane_pool;
   if (lanes == nullptr) return nullptr;
   const auto tid = static_cast<uint32_t>(system_call(SYS_gettid));
   Lane* lane = take_over_lane(*lanes, tid);
   if (lane == nullptr) lane = make_lane(*lanes, tid);
   if (lane == nullptr) return nullptr;
-
-  system_call(SYS_prctl, PR_GET_NAME, lane->thread_name.data());
-  announce_thread(*lane);
-  Lane* following = sibling == nullptr ? lane : sibling->sibling.load();
-  do {
-    lane->sibling = following;
-  } while (sibling != nullptr && !sibling->sibling.compare_exchange_strong(following, lane));
+  Lane* own = own_lane();
+  lane->thread_name = own != nullptr ? own->thread_name : format::TaskName{};
+  lane->sibling = own != nullptr ? own->sibling.load() : lane;
+  if (own != nullptr) own->sibling = lane;
   return lane;
 }
 
-Lane* claim_idle_sibling(Lane* first) {
-  Lane* lane = first;
-  while (lane->idle.exchange(0) == 0) {
-    lane = lane->sibling;
-    if (lane == first) return nullptr;
-  }
-  return lane;
+bool is_written_over(const void* mark, const Lane& lane) {
+  uintptr_t marked = 0;
+  copy_readable(reinterpret_cast<uintptr_t>(mark), reinterpret_cast<std::byte*>(&marked),
+                sizeof marked);
+  return marked != reinterpret_cast<uintptr_t>(&lane);
 }
 
-/// Whether a longjmp has left its callback. One that has switched to a fiber is yet to return, but
-/// then nothing has run over its mark.
+/// Whether a longjmp has left its user. One that has switched to a fiber is yet to return, but then
+/// nothing has run over its mark.
 bool is_abandoned(const Lane& lane) {
-  const uint64_t* const mark = lane.callback_mark;
-  if (mark == nullptr) return false;
+  const uintptr_t* const mark = lane.callback_mark;
+  if (mark == nullptr) return is_written_over(reinterpret_cast<void*>(lane.user.load()), lane);
   // A callback may write over its own mark, so those that the caller runs inside of do not count.
   const Lane* outer = lane_with_stack(__builtin_frame_address(0));
   for (int depth = 0; outer != nullptr; outer = lane_with_stack(outer->callback_mark)) {
     if (outer == &lane || ++depth == kDeepestCallbacks) return false;
   }
-  uint64_t marked = 0;
-  copy_readable(reinterpret_cast<uintptr_t>(mark), reinterpret_cast<std::byte*>(&marked),
-                sizeof marked);
   stack_t signal_stack{};
-  return marked != reinterpret_cast<uintptr_t>(&lane) &&
-         system_call(SYS_sigaltstack, 0, &signal_stack) == 0 &&
+  return is_written_over(mark, lane) && system_call(SYS_sigaltstack, 0, &signal_stack) == 0 &&
          (signal_stack.ss_flags & SS_ONSTACK) == 0;
 }
 
-Lane* claim_abandoned_sibling(Lane* first) {
-  Lane* lane = first;
-  while (!is_abandoned(*lane) || lane->callback_mark.exchange(nullptr) == nullptr) {
-    lane = lane->sibling;
-    if (lane == first) return nullptr;
-  }
+Lane* claim(Lane* lane, uintptr_t* mark) {
+  if (lane == nullptr) return nullptr;
+  occupy(*lane, mark);
+  // An untimed record takes the time of the one before it, which in another lane may be long ago.
+  if (lane != current_lane.load(std::memory_order_relaxed)) announce_thread(*lane);
+  current_lane.store(lane, std::memory_order_relaxed);
   return lane;
+}
+
+bool is_writing(const Lane& lane) { return lane.user != kIdle && lane.callback_mark == nullptr; }
+
+/// Returns false if memory has run out.
+[[gnu::noinline]] bool prepare_for_callback(uintptr_t* mark) {
+  const SignalsBlocked blocked;
+  Lane* lane = claim_any_lane(mark);
+  if (lane == nullptr) return false;
+  if (lane->stack_top == nullptr) {
+    if (std::byte* stack = map_anonymous(kCallbackStackSize, PROT_READ | PROT_WRITE)) {
+      system_call(SYS_mprotect, stack, kStackGuardSize, PROT_NONE);
+      lane->stack_top = stack + kCallbackStackSize;
+    }
+  }
+  lane->release();
+  return lane->stack_top != nullptr;
 }
 
 }  // namespace
@@ -184,58 +164,62 @@ Lane* claim_abandoned_sibling(Lane* first) {
     &no_lane;
 constinit std::atomic<Recording*> active_recording;
 
-Lane* claim_lane() noexcept {
-  Lane* own = current_lane.load(std::memory_order_relaxed);
-  if (own->owner == 0) own = nullptr;
-  Lane* lane = own == nullptr ? nullptr : claim_idle_sibling(own);
-  if (lane == nullptr && own != nullptr) lane = claim_abandoned_sibling(own);
-  // An untimed record takes the time of the one before it, which in another lane may be long ago.
-  if (lane != nullptr && lane != own) announce_thread(*lane);
-  if (lane == nullptr) lane = add_lane(own);
-  if (lane == nullptr) {
-    static constinit std::atomic<bool> told;
-    if (!told.exchange(true))
-      write_to_stderr("jitprobe: out of memory: probes are being skipped\n");
-    return nullptr;
-  }
-  current_lane.store(lane, std::memory_order_relaxed);
-  return lane;
+void reserve_lanes() noexcept {
+  if (lane_pool == nullptr) lane_pool = map_fork_local<LanePool>();
 }
 
-Lane* lane_for_record(uint32_t size) noexcept {
-  Lane* lane = claim_lane();
-  if (lane == nullptr) return nullptr;
-  if (Recording* recording = active_recording) {
-    if (has_room(lane->chunk, size) || replace_chunk(*lane, *recording)) return lane;
-    recording->count_dropped_event();
-  }
-  lane->idle.store(1, std::memory_order_release);
+Lane* claim_idle_lane(uintptr_t* mark) noexcept {
+  return claim(find_own_lane([](const Lane& lane) { return lane.user == kIdle; }), mark);
+}
+
+Lane* claim_any_lane(uintptr_t* mark) noexcept {
+  *mark = 0;  // A user that a longjmp has left from this very place has its mark here.
+  if (Lane* lane = claim_idle_lane(mark)) return lane;
+  Lane* lane = find_own_lane(is_abandoned);
+  if (lane != nullptr) lane->callback_mark = nullptr;
+  return claim(lane != nullptr ? lane : add_lane(), mark);
+}
+
+Lane* lane_for_callback(uintptr_t* mark) noexcept {
+  do {
+    if (Lane* lane = claim_idle_lane(mark)) {
+      if (lane->stack_top != nullptr) return lane;
+      lane->release();
+    }
+  } while (prepare_for_callback(mark));
+  write_to_stderr("jitprobe: out of memory: a callback is skipped\n");
+  drop_without_lane();
   return nullptr;
 }
 
-Lane* lane_for_callback() noexcept {
-  Lane* lane = claim_lane();
-  if (lane == nullptr || lane->stack_top != nullptr) return lane;
-  std::byte* stack = map_anonymous(kCallbackStackSize, PROT_READ | PROT_WRITE);
-  if (stack == nullptr) {
-    write_to_stderr("jitprobe: out of memory: a callback is skipped\n");
-    lane->idle.store(1, std::memory_order_release);
-    return nullptr;
-  }
-  system_call(SYS_mprotect, stack, kStackGuardSize, PROT_NONE);
-  lane->stack_top = stack + kCallbackStackSize;
-  return lane;
+void drop_without_lane() noexcept {
+  LanePool* lanes = lane_pool;
+  if (lanes == nullptr) return;
+  ++lanes->users_without_lane;
+  if (const Recording* recording = active_recording) recording->count_dropped_event();
+  --lanes->users_without_lane;
 }
 
 const Lane* lane_with_stack(const void* address) noexcept {
-  const Lane* const first = current_lane.load(std::memory_order_relaxed);
-  for (const Lane* lane = first; lane != nullptr;) {
+  return find_own_lane([&](const Lane& lane) {
     const uintptr_t depth =
-        reinterpret_cast<uintptr_t>(lane->stack_top) - reinterpret_cast<uintptr_t>(address);
-    if (lane->stack_top != nullptr && depth <= kCallbackStackSize) return lane;
-    lane = lane->sibling == first ? nullptr : lane->sibling.load();
+        reinterpret_cast<uintptr_t>(lane.stack_top) - reinterpret_cast<uintptr_t>(address);
+    return lane.stack_top != nullptr && depth <= kCallbackStackSize;
+  });
+}
+
+bool is_inside_record() noexcept { return find_own_lane(is_writing) != nullptr; }
+
+bool is_any_inside_record() noexcept {
+  for (const Lane* lane = first_lane(); lane != nullptr; lane = lane->next) {
+    const uintptr_t user = lane->user;
+    if (user == kIdle || lane->callback_mark != nullptr) continue;
+    // It may have moved on to another frame while we looked.
+    if (user == 0 || !is_written_over(reinterpret_cast<void*>(user), *lane) || lane->user != user) {
+      return true;
+    }
   }
-  return nullptr;
+  return lane_pool != nullptr && lane_pool.load()->users_without_lane > 0;
 }
 
 void clear_lanes() noexcept {
@@ -248,12 +232,9 @@ void wipe_lanes() noexcept {
     wipe_fork_local(lane);
     lane = next;
   }
-  lane_pool = nullptr;
+  if (lane_pool != nullptr) wipe_fork_local(lane_pool.load());
 }
 
-Lane* first_lane() noexcept {
-  const LanePool* lanes = lane_pool;
-  return lanes == nullptr ? nullptr : lanes->first.load();
-}
+void forget_own_lanes() noexcept { current_lane.store(&no_lane, std::memory_order_relaxed); }
 
 }  // namespace jitprobe

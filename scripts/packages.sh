@@ -18,6 +18,7 @@ build_packages=(
   libprotozero-dev
   libsimdjson-dev
   libsqlite3-dev
+  libxxhash-dev
   ninja-build
   pkgconf
   zlib1g-dev
@@ -93,6 +94,7 @@ sysroot_packages=(
   libsimdjson-dev libsimdjson14
   libsqlite3-dev libsqlite3-0
   libssl-dev libssl3
+  libxxhash-dev
   zlib1g-dev zlib1g
 )
 

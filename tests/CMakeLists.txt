@@ -47,8 +47,8 @@ if(CMAKE_BUILD_TYPE STREQUAL "Emulated")
   target_sources(jitprobe PRIVATE support/emulated_cache.cpp)
   set_property(SOURCE ../jit/guard/fault_guard.cpp TARGET_DIRECTORY jitprobe
     PROPERTY COMPILE_DEFINITIONS JITPROBE_FOR_QEMU)
-  target_sources(jitprobe_runtime PRIVATE support/emulated_file.cpp)
-  set_property(SOURCE ../runtime/trace_file.cpp TARGET_DIRECTORY jitprobe_runtime
+  target_sources(jitprobe_recorder PRIVATE support/emulated_file.cpp)
+  set_property(SOURCE ../recorder/trace_file.cpp TARGET_DIRECTORY jitprobe_recorder
     PROPERTY COMPILE_DEFINITIONS mkostemp=make_emulated_file)
 endif()
 

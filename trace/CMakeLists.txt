@@ -24,11 +24,13 @@ jitprobe_part(trace
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
-    import/jpt/counts.cpp
     import/jpt/merger.cpp
     import/jpt/parser.cpp
     import/jpt/reader.cpp
+    import/jpt/shelf.cpp
     import/jpt/switches.cpp
+    import/jpt/version_1.cpp
+    import/jpt/version_2.cpp
     import/json/chrome_events.cpp
     import/json/fuchsia_events.cpp
     import/json/numbers.cpp
@@ -57,7 +59,7 @@ jitprobe_part(trace
     import/wrappers/gzip.cpp
     import/wrappers/inflater.cpp
     import/wrappers/zip.cpp
-  USES jitprobe_trace_model ZLIB::ZLIB)
+  USES jitprobe_blocks jitprobe_trace_model ZLIB::ZLIB)
 target_link_libraries(jitprobe_trace PRIVATE simdjson::simdjson)
 
 jitprobe_part(trace_io

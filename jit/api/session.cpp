@@ -2,14 +2,14 @@
 #include <unistd.h>
 
 #include "jit/api/status.h"
+#include "recorder/recorder.h"
 #include "runtime/lanes.h"
-#include "runtime/recorder.h"
-#include "runtime/trace_file.h"
+#include "runtime/tracing.h"
 
 using namespace jitprobe;
 
 struct jitprobe_session {  // NOLINT(readability-identifier-naming)
-  TraceFile file;
+  Recorder recorder;
   pid_t maker = getpid();
 };
 
@@ -17,7 +17,7 @@ namespace {
 
 bool session_lives = false;
 
-void write_loss(std::string reason) { recorder::write(encode(LossReport{std::move(reason)})); }
+void write_loss(std::string reason) { tracing::write(encode(LossReport{std::move(reason)})); }
 
 }  // namespace
 
@@ -30,13 +30,13 @@ jitprobe_status jitprobe_session_start(const char* path, const jitprobe_session_
                                   options->struct_size, sizeof *options));
     }
     if (session_lives) throw Exception("a Session lives already: end it first");
-    std::unique_ptr<jitprobe_session> made(new jitprobe_session{TraceFile(
+    std::unique_ptr<jitprobe_session> made(new jitprobe_session{Recorder(
         required(path, "path"),
-        {.ring_bytes = options != nullptr ? options->ring_bytes : 0, .clock = recorder::clock()})});
+        {.ring_bytes = options != nullptr ? options->ring_bytes : 0, .clock = tracing::clock()})});
     write_loss("for a while, the program recorded into a Session of its own: " +
-               made->file.path().string());
-    recorder::begin_session(made->file.path(),
-                            [&](Recording& recording) { registry->define_all(recording); });
+               made->recorder.path().string());
+    tracing::begin_session(made->recorder.path(),
+                           [&](Recording& recording) { registry->define_all(recording); });
     session_lives = true;
     *session = made.release();
   });
@@ -45,16 +45,17 @@ jitprobe_status jitprobe_session_start(const char* path, const jitprobe_session_
 void jitprobe_session_end(jitprobe_session* session) {
   if (session == nullptr) return;
   with_registry([&](const LockedRegistry& /*registry*/) {
-    const std::unique_ptr<jitprobe_session> ended(session);
     session_lives = false;
-    recorder::end_session();
-    if (getpid() == ended->maker) ended->file.finish(format::Ending::closed, 0);
+    tracing::end_session();
+    // A fork has a copy of the recorder, but not its thread.
+    if (getpid() != session->maker) return;
+    std::unique_ptr<jitprobe_session>(session)->recorder.finish(format::Ending::closed, 0);
   });
 }
 
 int jitprobe_is_recording() {
   const Uncancellable uncancellable;
-  guarded(recorder::clock);  // Joins the environment's trace.
+  guarded(tracing::clock);  // Joins the environment's trace.
   return active_recording != nullptr ? 1 : 0;
 }
 

@@ -12,7 +12,6 @@
 #include "printer/escape.h"
 #include "printer/values.h"
 #include "runtime/lanes.h"
-#include "runtime/record_writer.h"
 #include "runtime/stderr.h"
 
 namespace jitprobe {

@@ -12,6 +12,7 @@
 #include "jit/guard/signal_calls.h"
 #include "runtime/hit_safe.h"
 #include "runtime/known_pages.h"
+#include "runtime/trace_memory.h"
 
 namespace jitprobe {
 namespace {
@@ -72,6 +73,7 @@ void on_signal(int signal, siginfo_t* info, void* context) {
       backend::recover_from_fault(*static_cast<ucontext_t*>(context))) {
     return;
   }
+  if (signal == SIGBUS && info->si_code > 0 && absorb_bus_error(info->si_addr)) return;
   pass_on(guards[signal].handlers[Layer], signal, info, context);
 }
 

@@ -1,5 +1,6 @@
 // Keeps a probe's read of a page that has just been unmapped from ending the program. Other bad
-// pointers never fault: see runtime/known_pages.h.
+// pointers never fault: see runtime/known_pages.h. It does the same for a store to a trace that has
+// been cut short: see runtime/trace_memory.h.
 //
 // Our handler for SIGSEGV and SIGBUS stays in front, and passes on each fault that is not a
 // probe's. It also stands in front of the program's other handlers, in which those two may be

@@ -11,28 +11,30 @@
 #include "jit/guard/imports.h"
 #include "runtime/known_pages.h"
 #include "runtime/lanes.h"
+#include "runtime/tracing.h"
 
 // Each function that we stand in for, and what ours does.
-#define JITPROBE_STAND_INS(X)    \
-  X(sigaction, sets_action)      \
-  X(signal, sets_handler)        \
-  X(bsd_signal, sets_handler)    \
-  X(ssignal, sets_handler)       \
-  X(sysv_signal, sets_handler)   \
-  X(__sysv_signal, sets_handler) \
-  X(sigset, sets_handler)        \
-  X(sigignore, sets_handler)     \
-  X(sigprocmask, sets_mask)      \
-  X(pthread_sigmask, sets_mask)  \
-  X(sighold, sets_mask)          \
-  X(sigrelse, sets_mask)         \
-  X(sigblock, sets_mask)         \
-  X(sigsetmask, sets_mask)       \
-  X(setcontext, jumps)           \
-  X(swapcontext, jumps)          \
-  X(longjmp, jumps)              \
-  X(siglongjmp, jumps)           \
-  X(__longjmp_chk, jumps_with_check)
+#define JITPROBE_STAND_INS(X)        \
+  X(sigaction, sets_action)          \
+  X(signal, sets_handler)            \
+  X(bsd_signal, sets_handler)        \
+  X(ssignal, sets_handler)           \
+  X(sysv_signal, sets_handler)       \
+  X(__sysv_signal, sets_handler)     \
+  X(sigset, sets_handler)            \
+  X(sigignore, sets_handler)         \
+  X(sigprocmask, sets_mask)          \
+  X(pthread_sigmask, sets_mask)      \
+  X(sighold, sets_mask)              \
+  X(sigrelse, sets_mask)             \
+  X(sigblock, sets_mask)             \
+  X(sigsetmask, sets_mask)           \
+  X(setcontext, jumps)               \
+  X(swapcontext, jumps)              \
+  X(longjmp, jumps)                  \
+  X(siglongjmp, jumps)               \
+  X(__longjmp_chk, jumps_with_check) \
+  X(_Fork, forks)
 
 namespace jitprobe {
 namespace {
@@ -97,6 +99,14 @@ template <Next& Libc>
 Word jumps_with_check(Word place, Word value, Word /*none*/) {
   const bool is_in_callback = lane_with_stack(__builtin_frame_address(0)) != nullptr;
   return is_in_callback ? jumps<libc_siglongjmp>(place, value, 0) : jumps<Libc>(place, value, 0);
+}
+
+template <Next& Libc>
+Word forks(Word /*none*/, Word /*none*/, Word /*none*/) {
+  const bool was_inside_record = tracing::before_fork();
+  const Word child = Libc.get()(0, 0, 0);
+  if (static_cast<pid_t>(child) == 0) tracing::after_fork_in_child(was_inside_record);
+  return child;
 }
 
 bool libc_comes_first = false;

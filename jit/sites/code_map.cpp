@@ -9,7 +9,7 @@
 #include "jit/backend/backend.h"
 #include "jit/memory/mappings.h"
 #include "runtime/known_pages.h"
-#include "runtime/recorder.h"
+#include "runtime/tracing.h"
 
 namespace jitprobe {
 namespace {
@@ -181,14 +181,14 @@ void CodeMap::install(uintptr_t start, Code code, CodeAccess& access) {
   std::ranges::sort(found_, {}, &Placement::offset);
   code.set_placements(found_);
   for (const Placement& each : found_) sites_.place(each.site, start + each.offset, access);
-  code.id = recorder::reserve_id();
+  code.id = tracing::reserve_id();
   const Code& installed = code_.emplace_hint(next, start, std::move(code))->second;
-  if (recorder::recordings().empty() && !announcer_.is_on()) return;
+  if (tracing::recordings().empty() && !announcer_.is_on()) return;
 
   definition_.bytes.assign(reinterpret_cast<const char*>(start), installed.size);
   describe(start, installed, definition_);
   encode(definition_, encoded_);
-  recorder::write(encoded_);
+  tracing::write(encoded_);
   if (announcer_.is_on()) announcer_.add(definition_);
   if (encoded_.size() > kLargestKeptRoom) {
     std::exchange(definition_, {});
@@ -236,9 +236,10 @@ CodeMap::Map::iterator CodeMap::end_code(Map::iterator code, uintptr_t start, ui
 
 void CodeMap::tell_of_end(Map::const_iterator code) {
   announcer_.remove(code->first);
-  if (recorder::recordings().empty()) return;
-  encode(CodeRelease{.code = code->second.id, .ticks = recorder::now()}, encoded_);
-  recorder::write(encoded_);
+  if (tracing::recordings().empty()) return;
+  encode(CodeRelease{.code = code->second.id, .ticks = tracing::now()}, encoded_);
+  tracing::write(encoded_);
+  retire(code->second.id);
 }
 
 void CodeMap::free_loose_sites(uintptr_t start, uintptr_t end) {
@@ -261,7 +262,7 @@ void CodeMap::describe(uintptr_t start, const Code& code, CodeDefinition& defini
   definition.id = code.id;
   definition.name = code.name.view();
   definition.address = start;
-  definition.load_ticks = recorder::now();
+  definition.load_ticks = tracing::now();
   definition.lines = code.more ? code.more->lines : std::vector<SourceLine>();
   definition.sites.clear();
   const std::span bytes(reinterpret_cast<const uint8_t*>(definition.bytes.data()),

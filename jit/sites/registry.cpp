@@ -4,8 +4,9 @@
 
 #include <mutex>
 
+#include "jit/guard/fault_guard.h"
 #include "jit/memory/forks.h"
-#include "runtime/recorder.h"
+#include "runtime/tracing.h"
 
 namespace jitprobe {
 namespace {
@@ -15,7 +16,7 @@ constinit std::mutex mutex;
 /// Never destroyed: threads may run probes while the process exits.
 Registry& registry() {
   static Registry* const instance = [] {
-    recorder::clock();  // Joins the environment's trace.
+    tracing::clock();  // Joins the environment's trace.
     fork_epoch();
     auto* made = new Registry;
     const auto after_fork = [] {
@@ -35,13 +36,15 @@ Registry::Registry()
         shapes.visit_stubs(visit);
         code.visit_all(visit);
       }) {
+  if (!tracing::recordings().empty()) install_fault_guard();
   announcer.start_from_environment();
 }
 
 void Registry::define_all(Recording& recording) {
+  install_fault_guard();
   shapes.define_all(recording);
   sites.define_all(recording);
-  code.visit_all([&](const CodeDefinition& each) { recorder::write(recording, encode(each)); });
+  code.visit_all([&](const CodeDefinition& each) { tracing::write(recording, encode(each)); });
 }
 
 LockedRegistry::LockedRegistry() : registry_(registry()) { mutex.lock(); }

@@ -8,7 +8,7 @@
 #include "jit/backend/registers.h"
 #include "jit/guard/fault_guard.h"
 #include "jit/sites/dispatch.h"
-#include "runtime/recorder.h"
+#include "runtime/tracing.h"
 
 namespace jitprobe {
 namespace {
@@ -35,6 +35,13 @@ std::string_view name_of_kind(ProbeKind kind) {
   return kNames[static_cast<size_t>(kind)];
 }
 
+void retire(uint32_t id) {
+  for (Recording* recording : tracing::recordings()) {
+    if (recording->is_ring())
+      tracing::write(*recording, encode(Retirement{tracing::reserve_id(), id}));
+  }
+}
+
 Shapes::Shapes(announce::Announcer& announcer) : announcer_(announcer) {
   jitprobe_dispatch_tables.stubs[0] = backend::stub_that_skips();
 }
@@ -47,8 +54,8 @@ const std::shared_ptr<Description>& Shapes::find(std::string_view key,
   LiveShape shape{.layout = lay_out_shape(describe(), register_model())};
   if (shape.layout->reads_memory) install_fault_guard();
   shape.stub = stub_for(*shape.layout);
-  shape.id = recorder::reserve_id();
-  recorder::write(definition_of(shape));
+  shape.id = tracing::reserve_id();
+  tracing::write(definition_of(shape));
   auto plain = std::make_shared<Description>();
   plain->shape = std::make_shared<const LiveShape>(std::move(shape));
   return by_key_.emplace(key, std::move(plain)).first->second;
@@ -76,7 +83,9 @@ std::shared_ptr<const Stub> Shapes::stub_for(const Shape& shape) {
 
 void Shapes::drop_unused() {
   std::erase_if(by_key_, [](const auto& entry) {
-    return entry.second.use_count() == 1 && entry.second->shape.use_count() == 1;
+    if (entry.second.use_count() > 1 || entry.second->shape.use_count() > 1) return false;
+    retire(entry.second->shape->id);
+    return true;
   });
   std::erase_if(by_code_, [&](const auto& entry) {
     if (entry.second.use_count() > 1) return false;
@@ -88,7 +97,7 @@ void Shapes::drop_unused() {
 }
 
 void Shapes::define_all(Recording& recording) const {
-  for (const auto& [key, plain] : by_key_) recorder::write(recording, definition_of(*plain->shape));
+  for (const auto& [key, plain] : by_key_) tracing::write(recording, definition_of(*plain->shape));
 }
 
 void Shapes::visit_stubs(const announce::Announcer::Visit& visit) const {

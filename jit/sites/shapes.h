@@ -55,6 +55,9 @@ struct Description {
 /// The name that a site without one goes by.
 std::string_view name_of_kind(ProbeKind kind);
 
+/// Lets a ring forget the definition of a shape, site or piece of code once no event needs it.
+void retire(uint32_t id);
+
 class Shapes {
  public:
   explicit Shapes(announce::Announcer& announcer);

@@ -8,7 +8,7 @@
 #include "jit/backend/backend.h"
 #include "jit/guard/fault_guard.h"
 #include "runtime/counters.h"
-#include "runtime/recorder.h"
+#include "runtime/tracing.h"
 
 namespace jitprobe {
 namespace {
@@ -86,6 +86,7 @@ void Sites::free_if_loose(SiteNumber number) {
   if (--description.sites == 0) ended_.push_back(std::move(description.share_of_sites));
   --loose_;
   index_.remove(number);
+  retire(dispatch_entry_of(number).id);
   table_.free(number);
 }
 
@@ -130,16 +131,17 @@ void Sites::set_on(SiteNumber number, bool on, CodeAccess& code) {
   entry.stub = on ? site.description->shape->stub->index : 0;
   if (!on) try_to_bypass(number, code);
   if (site.form == SiteForm::call) return;
-  for (Recording* recording : recorder::recordings()) {
+  for (Recording* recording : tracing::recordings()) {
     hand_over_counter(*recording, number, on ? entry.id.load() : 0);
   }
 }
 
 void Sites::give_new_id(SiteNumber number, std::optional<uint32_t> former_id) {
-  definition_.id = recorder::reserve_id();
+  definition_.id = tracing::reserve_id();
   definition_.former_id = former_id;
-  for (Recording* recording : recorder::recordings()) define(*recording, number, definition_);
+  for (Recording* recording : tracing::recordings()) define(*recording, number, definition_);
   dispatch_entry_of(number).id.store(definition_.id, std::memory_order_release);
+  if (former_id) retire(*former_id);
 }
 
 void Sites::define_all(Recording& recording) {
@@ -165,18 +167,18 @@ void Sites::define(Recording& recording, SiteNumber number, SiteOfShape& definit
     definition.counted_before = recording.counted(slot_of(number));
   }
   encode(definition, encoded_);
-  recorder::write(recording, encoded_);
+  tracing::write(recording, encoded_);
   if (site.form != SiteForm::call && !site.is_on) hand_over_counter(recording, number, 0);
 }
 
 void Sites::hand_over_counter(Recording& recording, SiteNumber number, uint32_t site_id) {
   settle_counters();
-  encode(CounterHandover{.id = recorder::reserve_id(),
+  encode(CounterHandover{.id = tracing::reserve_id(),
                          .counter = slot_of(number),
                          .site = site_id,
                          .counted_before = recording.counted(slot_of(number))},
          encoded_);
-  recorder::write(recording, encoded_);
+  tracing::write(recording, encoded_);
 }
 
 }  // namespace jitprobe

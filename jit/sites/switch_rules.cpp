@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "runtime/trace_file.h"
+#include "runtime/environment.h"
 
 namespace jitprobe {
 

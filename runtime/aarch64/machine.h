@@ -13,6 +13,13 @@ inline constexpr format::Architecture kArchitecture = format::Architecture::aarc
 /// The kernel's name for the counter as a clock source.
 inline constexpr const char* kCounterName = "arch_sys_counter";
 
+/// As a stub reads it by default: perhaps ahead of the instructions before.
+inline uint64_t read_counter_early() {
+  uint64_t ticks = 0;
+  asm volatile("mrs %0, cntvct_el0" : "=r"(ticks));
+  return ticks;
+}
+
 inline uint64_t read_counter() {
   uint64_t ticks = 0;
   asm volatile("isb; mrs %0, cntvct_el0" : "=r"(ticks));

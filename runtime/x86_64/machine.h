@@ -15,7 +15,15 @@ inline constexpr format::Architecture kArchitecture = format::Architecture::x86_
 /// The kernel's name for the counter as a clock source.
 inline constexpr const char* kCounterName = "tsc";
 
-inline uint64_t read_counter() { return __builtin_ia32_rdtsc(); }
+/// As a stub reads it by default: perhaps ahead of the instructions before.
+inline uint64_t read_counter_early() { return __builtin_ia32_rdtsc(); }
+
+inline uint64_t read_counter() {
+  uint32_t low = 0;
+  uint32_t high = 0;
+  asm volatile("lfence; rdtsc" : "=a"(low), "=d"(high));
+  return uint64_t{high} << 32 | low;
+}
 
 /// Whether the counter keeps its rate through changes of frequency and sleep states.
 inline bool counter_is_invariant() {

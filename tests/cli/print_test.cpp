@@ -71,7 +71,7 @@ TEST_F(Print, KeepsTheTracesTextHarmless) {
 }
 
 TEST_F(Print, SaysOnlyWhatWasLostWhenThePipeCloses) {
-  built.header().dropped_events = 3;
+  built.header().losses.events = 3;
   built.define({rax_site(1, std::string(1000, 'x'))});
   BuiltChunk& chunk = built.events(7, 1000);
   for (uint64_t i = 0; i < 2000; ++i) chunk.hit(1, 1000 + i, {i});

@@ -5,6 +5,7 @@
 namespace jitprobe::fuzz {
 namespace {
 
+namespace version_1 = trace::jpt::version_1;
 using format::ChunkKind;
 using format::SwitchKind;
 using test::BuiltChunk;
@@ -17,10 +18,10 @@ std::string bytes_of(const auto& value) {
 std::string header(format::Architecture architecture, uint64_t ring_chunks) {
   test::TraceBuilder trace;
   trace.header().architecture = architecture;
-  trace.header().ring_chunks = ring_chunks;
+  trace.header().ring_bytes = ring_chunks * format::kChunkSize;
   trace.header().clock_read_ps = 5000;
   trace.header().samples[trace.header().sample_count++] = {3000, 3500};
-  return trace.bytes().substr(0, offsetof(format::FileHeader, samples) + 48);
+  return trace.version_1_bytes().substr(0, offsetof(version_1::FileHeader, samples) + 48);
 }
 
 BuiltChunk chunk(ChunkKind kind, format::ProcessIdentity identity = process(1)) {
@@ -29,7 +30,8 @@ BuiltChunk chunk(ChunkKind kind, format::ProcessIdentity identity = process(1)) 
 
 std::string compact(BuiltChunk built) {
   built.header.fill -= format::used_bytes(built.header.fill);
-  return std::string(kNextChunk) + bytes_of(built.header) + built.content;
+  return std::string(kNextChunk) + bytes_of(built.header).substr(0, version_1::kChunkHeaderSize) +
+         built.content;
 }
 
 std::string definitions(const auto&... all) {
@@ -102,7 +104,7 @@ std::string slices_and_switches() {
     return SiteDefinition{
         .id = id, .kind = mark, .name = name, .mark_id = id, .mark_source = MarkSource::wasm};
   };
-  BuiltChunk switches = chunk(ChunkKind::switches);
+  BuiltChunk switches = chunk(test::kSwitches);
   uint64_t time = 1000;
   for (const SwitchKind kind : {SwitchKind::created, SwitchKind::in, SwitchKind::blocked,
                                 SwitchKind::in, SwitchKind::preempted, SwitchKind::exited}) {
@@ -123,7 +125,7 @@ std::string slices_and_switches() {
 
 }  // namespace
 
-Seeds jpt_seeds() {
+Seeds version_1_seeds() {
   using enum format::Architecture;
   return {header(x86_64, 0) + values(),
           header(x86_64, 0) + code("....\x48\xff\xc0\x90........\x75\xf2\xc3"),
@@ -131,6 +133,27 @@ Seeds jpt_seeds() {
           header(x86_64, 0) + shapes(),
           header(x86_64, 0) + slices_and_switches(),
           header(unknown, 2) + slices_and_switches()};
+}
+
+Seeds version_2_seeds() {
+  Seeds seeds;
+  for (const uint64_t ring_bytes : {0, 1 << 20}) {
+    test::TraceBuilder trace;
+    trace.header().ring_bytes = ring_bytes;
+    trace.define(
+        {test::rax_site(1, "a"), test::rax_site(300, "b"), {.id = 2, .kind = ProbeKind::count}});
+    trace.chunk(ChunkKind::definitions, process(2, 1, 301))
+        .append(test::framed(encode(SettledCount{1, 2, 5})));
+    trace.counters(0, {9});
+    trace.chunk(test::kSwitches, {})
+        .append(bytes_of(format::SwitchRecord{1050, 100, 7, 1, SwitchKind::in, {'t'}}));
+    BuiltChunk& events = trace.events(7, 1000);
+    for (uint64_t i = 0; i < 6; ++i) events.hit(1, 1100 + i, {i << (9 * i)}).hit(300, {}, {~i});
+    events.append(bytes_of(format::WaitRecord{{format::kWaitSite, 24, 0}, 1300, 1200}));
+    trace.events(8, 1000, process(2, 1, 301)).hit(1, 1102, {4}).thread(9, 1103).hit(1, 1104, {4});
+    seeds.push_back(compact_version_2(trace.bytes()));
+  }
+  return seeds;
 }
 
 }  // namespace jitprobe::fuzz

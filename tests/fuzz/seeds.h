@@ -5,7 +5,8 @@
 
 namespace jitprobe::fuzz {
 
-Seeds jpt_seeds();
+Seeds version_1_seeds();
+Seeds version_2_seeds();
 Seeds json_seeds();
 Seeds perfetto_seeds();
 Seeds systrace_seeds();

@@ -36,8 +36,9 @@ bool run(std::string_view input, Uses uses) {
   return check_trace(input, make_parser, uses, input.size());
 }
 
+template <auto expand>
 bool run_jpt(std::string_view input, Uses uses) {
-  return check_trace(expand_jpt(input), make<jpt::Parser>, uses, input.size());
+  return check_trace(expand(input), make<jpt::Parser>, uses, input.size());
 }
 
 /// Its parser looks for a banner only in the first piece, which make_importer sees to.
@@ -61,7 +62,8 @@ bool run_wrappers(std::string_view input, Uses uses) {
 }
 
 constexpr std::array kTargets = {
-    Target{"jpt", run_jpt, jpt_seeds},
+    Target{"jpt", run_jpt<expand_version_1>, version_1_seeds},
+    Target{"jpt2", run_jpt<expand_version_2>, version_2_seeds},
     Target{"json", run_json, json_seeds},
     Target{"perfetto", run<perfetto::recognizes, perfetto::make_parser>, perfetto_seeds},
     Target{"systrace", run_systrace, systrace_seeds},

@@ -177,7 +177,7 @@ undeclared() {
 
 test_exports() {
   use_archive
-  local stand_ins=(__longjmp_chk __sysv_signal bsd_signal longjmp pthread_sigmask setcontext
+  local stand_ins=(_Fork __longjmp_chk __sysv_signal bsd_signal longjmp pthread_sigmask setcontext
     sigaction sigblock sighold sigignore siglongjmp signal sigprocmask sigrelse sigset sigsetmask
     ssignal swapcontext sysv_signal)
   expect_equal "${stand_ins[*]}" \

@@ -166,14 +166,14 @@ TEST_F(Property, SitesThatAreOffDoNothingUntilTheyAreOnAgain) {
 }
 
 TEST_F(Property, AFullBufferDropsAndCounts) {
-  constexpr uint64_t kFillers = 40;
+  constexpr uint64_t kFillers = 100;  // more than the pool holds
   emit_cases(300);
   LoadedTrace trace;
   const std::string messages = stderr_of([&] {
     trace = record([&] {
       rlimit usual{};
       getrlimit(RLIMIT_FSIZE, &usual);
-      const rlimit small{kFillers / 2 * format::kChunkSize, usual.rlim_max};
+      const rlimit small{20 * format::kChunkSize, usual.rlim_max};
       setrlimit(RLIMIT_FSIZE, &small);
       for (uint64_t i = 0; i < kFillers; ++i) fill_chunk();
       run_cases();

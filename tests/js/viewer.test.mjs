@@ -291,9 +291,9 @@ test("a cut-off file says so, and one that is no trace leaves the page usable", 
   const whole = readFileSync(join(folder, "demo.jpt"));
   const page = await drop(t, "noise", Buffer.alloc(999, 0xfe));
   await page.getByRole("alert").waitFor();
-  const cut = write("cut.jpt", whole.subarray(0, whole.length - 70_000));
+  const cut = write("cut.jpt", whole.subarray(0, whole.length - 700));
   await page.locator("input[type=file]").setInputFiles(join(folder, cut));
-  await page.getByRole("alert").getByText("missing bytes: 70000").waitFor();
+  await page.getByRole("alert").getByText("missing bytes: 700").waitFor();
   await screenshot(page, "cut_off");
 });
 

@@ -119,7 +119,7 @@ TEST(Metrics, RegionsHaveExactPercentiles) {
 
 TEST(Metrics, SwitchesSplitARegionsTime) {
   TraceBuilder trace;
-  BuiltChunk& switches = trace.chunk(format::ChunkKind::switches, process(9));
+  BuiltChunk& switches = trace.chunk(kSwitches, process(9));
   add_switch(switches, 1000, SwitchKind::in);
   add_switch(switches, 1200, SwitchKind::blocked);
   add_switch(switches, 1500, SwitchKind::in, 1);
@@ -128,7 +128,7 @@ TEST(Metrics, SwitchesSplitARegionsTime) {
   add_switch(switches, 2000, SwitchKind::exited);
   trace.define({site(1, ProbeKind::mark, "START_X"), site(2, ProbeKind::mark, "STOP_X")});
   trace.events(7, 1100).hit(1, 1100).hit(2, 1700);
-  trace.header().lost_switches = 3;
+  trace.header().losses.switches = 3;
   auto tables = metrics_of(trace);
   EXPECT_THAT(tables["regions"], ElementsAre("X|1|600|600|600|600|600|250|350|0"));
   EXPECT_THAT(tables["cpu.threads"], ElementsAre("100|jit|7|main|650|50|300|3|1"));

@@ -117,7 +117,7 @@ TEST_F(Report, WarnsOfChromesOverflowButNotOfItsOtherMetadata) {
 }
 
 TEST_F(Report, ShowsLoss) {
-  builder.header().dropped_events = 12;
+  builder.header().losses.events = 12;
   save();
   EXPECT_THAT(jitprobe({"report", "t.jpt"}).out, HasSubstr("lost 12 events"));
   EXPECT_THAT(jitprobe({"report", "t.jpt", "--folded"}).err, HasSubstr("lost 12 events"));

@@ -8,18 +8,20 @@ target_link_libraries(probed_program PRIVATE jitprobe_test_loop)
 set_target_properties(probed_program PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 jitprobe_test(runtime
-  SOURCES hardship_test.cpp recording_test.cpp signal_test.cpp
+  SOURCES fork_test.cpp hardship_test.cpp recording_test.cpp ring_test.cpp signal_test.cpp
   USES jitprobe_test_loop jitprobe_test_support)
-gtest_discover_tests(runtime_test DISCOVERY_MODE PRE_TEST TEST_SUFFIX .monotonic
-  TEST_FILTER Recording.OrdersThreadsThatTakeTurns
-  PROPERTIES TIMEOUT 600 LABELS runtime ENVIRONMENT JITPROBE_CLOCK=monotonic)
+foreach(clock monotonic ordered)
+  gtest_discover_tests(runtime_test DISCOVERY_MODE PRE_TEST TEST_SUFFIX .${clock}
+    TEST_FILTER Recording.OrdersThreadsThatTakeTurns
+    PROPERTIES TIMEOUT 600 LABELS runtime ENVIRONMENT JITPROBE_CLOCK=${clock})
+endforeach()
 jitprobe_test_runs(runtime_test PROBED_PROGRAM probed_program)
 if(JITPROBE_ARCH STREQUAL "aarch64")
   target_sources(runtime_test PRIVATE a64_tag_test.cpp)
 endif()
 
 # Without generated code, so that ThreadSanitizer sees every access.
-jitprobe_test(buffer SOURCES buffer_test.cpp USES jitprobe_runtime jitprobe_test_support)
+jitprobe_test(buffer SOURCES buffer_test.cpp USES jitprobe_recorder jitprobe_test_support)
 
 jitprobe_test(recorded SOURCES recorded_test.cpp USES jitprobe_test_support)
 jitprobe_test_runs(recorded_test PROBED_PROGRAM probed_program)

@@ -3,10 +3,9 @@
 #include <atomic>
 
 #include "machine.h"
-#include "runtime/clock_choice.h"
-#include "runtime/record_writer.h"
-#include "runtime/recorder.h"
-#include "runtime/trace_file.h"
+#include "recorder/recorder.h"
+#include "runtime/lanes.h"
+#include "runtime/tracing.h"
 #include "tests/runtime/runtime_test.h"
 #include "tests/support/trace_builder.h"
 
@@ -17,13 +16,13 @@ class Buffer : public RuntimeTest {
  protected:
   /// Ends when the result is destroyed.
   std::shared_ptr<void> record(uint64_t ring_bytes = 0) const {
-    auto file = std::make_shared<TraceFile>(path, TraceFileOptions{.ring_bytes = ring_bytes});
-    recorder::begin_session(file->path(), [&](Recording& recording) {
-      recorder::write(recording, encode(rax_site(site_, "hit")));
+    auto recorder = std::make_shared<Recorder>(path, RecorderOptions{.ring_bytes = ring_bytes});
+    tracing::begin_session(recorder->path(), [&](Recording& recording) {
+      tracing::write(recording, encode(rax_site(site_, "hit")));
     });
-    return {nullptr, [file](void* /*none*/) {
-              recorder::end_session();
-              file->finish(format::Ending::closed, 0);
+    return {nullptr, [recorder](void* /*none*/) {
+              tracing::end_session();
+              recorder->finish(format::Ending::closed, 0);
             }};
   }
 
@@ -42,7 +41,7 @@ class Buffer : public RuntimeTest {
   }
 
  private:
-  uint32_t site_ = recorder::reserve_id();
+  uint32_t site_ = tracing::reserve_id();
 };
 
 TEST_F(Buffer, GrowsUnderThreadsThatTakeOverEachOthersLanes) {

@@ -2,16 +2,21 @@
 #include <jitprobe/session.h>
 
 #include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstring>
 #include <fstream>
+#include <latch>
 #include <random>
 
 #include "tests/runtime/loop.h"
@@ -117,20 +122,67 @@ TEST_F(Hardship, ALimitOnFileSize) {
             0);
 }
 
-TEST_F(Hardship, ALimitOnAddressSpace) {
-  uint64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  if (pages * getpagesize() > 500 << 20) GTEST_SKIP() << "this process has mapped too much";
-  const pid_t tries_a_limit = in_child([] {
-    limit(RLIMIT_AS, 600 << 20);
-    rlimit in_force{};
-    getrlimit(RLIMIT_AS, &in_force);
-    _exit(in_force.rlim_cur == 600 << 20 ? 0 : 1);
-  });
-  if (wait_status(tries_a_limit) != 0) GTEST_SKIP() << "the limit is ignored, as by QEMU";
-  EXPECT_EQ(wait_status(in_child(
-                [&] { expect_loss_is_counted(ENOMEM, [] { limit(RLIMIT_AS, 600 << 20); }); })),
-            0);
+TEST_F(Hardship, AThreadWhoseFirstHitFindsNoAddressSpace) {
+  if (is_emulated()) GTEST_SKIP() << "QEMU ignores the limit";
+  const Loop loop({snapshot("hit"), count("hits")});
+  {
+    const Session session(path);
+    const pid_t child = in_child([&] {
+      std::latch is_exhausted(1);
+      std::atomic<int> steps = 0;
+      const std::jthread thread([&] {
+        ++steps;
+        is_exhausted.wait();
+        loop.run(1000);
+        _exit(0);
+      });
+      while (steps == 0) std::this_thread::yield();
+      limit(RLIMIT_AS, 0);
+      is_exhausted.count_down();
+    });
+    EXPECT_EQ(wait_status(child), 0);
+  }
+  const LoadedTrace trace = load_trace(path);
+  EXPECT_EQ(indices(trace, "hit"), sequence(1000));
+  EXPECT_EQ(trace.counts.at("hits") + trace.health[Stat::dropped_events], 1000);
+}
+
+TEST_F(Hardship, AnAllowListOfTheSystemCallsThatTheManualNames) {
+  if (is_emulated()) GTEST_SKIP() << "QEMU has no seccomp";
+  constexpr uint64_t kHits = 500'000;
+  const Loop loop({snapshot("hit")});
+  std::vector<sock_filter> filter = {
+      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+  for (const uint32_t call : {SYS_clock_gettime, SYS_futex, SYS_getpid, SYS_gettid, SYS_madvise,
+                              SYS_mmap, SYS_munmap, SYS_rt_sigprocmask, SYS_exit_group}) {
+    filter.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1));
+    filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+  }
+  filter.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS));
+  const sock_fprog program = {static_cast<uint16_t>(filter.size()), filter.data()};
+  {
+    const Session session(path);
+    const pid_t child = in_child([&] {
+      prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+      ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
+      loop.run(kHits);
+      syscall(SYS_exit_group, 0);
+    });
+    EXPECT_EQ(wait_status(child), 0);
+  }
+  EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(kHits));
+}
+
+TEST_F(Hardship, ATraceThatIsEmptiedUnderASession) {
+  const Loop loop({snapshot("hit"), count("hits")});
+  {
+    const Session session(path);
+    loop.run(1000);
+    resize_file(path, 0);
+    loop.run(500'000);
+  }
+  EXPECT_EQ(load_trace(path).warnings,
+            Lines{"events are missing: the trace was emptied while it was being recorded"});
 }
 
 TEST_F(Hardship, AFullDisk) {
@@ -193,9 +245,9 @@ TEST_F(Hardship, TheMonotonicClockStandsInForTheCounter) {
 }
 
 TEST_F(Hardship, ATraceOverFourGigabytes) {
-  constexpr uint64_t kHits = 66'000;
+  constexpr uint64_t kHits = 66'500;
   if (space(dir.path()).available < uint64_t{8} << 30) GTEST_SKIP() << "needs 8 GiB of disk";
-  const Loop loop({snapshot("hit", 33'000)});  // One to a chunk.
+  const Loop loop({snapshot("hit", 65'000 - 32)});
   {
     const Session session(path);
     loop.run(kHits);

@@ -4,19 +4,25 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 
 #include "tests/runtime/architecture.h"
 
 namespace jitprobe::test {
 
 Probe snapshot(std::string name, uint32_t padding) {
-  static std::array<char, 1 << 16> memory;
+  static const auto kMemory = [] {
+    std::array<uint64_t, 1 << 13> words{};
+    std::seed_seq seed{1};
+    std::ranges::generate(words, std::mt19937_64(seed));
+    return words;
+  }();
   Probe probe{.name = std::move(name)};
   probe.items.push_back(
       {.kind = ItemKind::value, .text = "i", .reg = {.id = architecture::first_argument()}});
   if (padding > 0) {
     probe.items.push_back({.kind = ItemKind::memory,
-                           .address = {.offset = reinterpret_cast<intptr_t>(memory.data())},
+                           .address = {.offset = reinterpret_cast<intptr_t>(kMemory.data())},
                            .size = padding});
   }
   return probe;

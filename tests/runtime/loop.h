@@ -10,7 +10,8 @@
 
 namespace jitprobe::test {
 
-/// Records the loop's index as "i", followed by `padding` bytes of memory.
+/// Records the loop's index as "i", followed by `padding` random bytes, which are the same each
+/// time.
 Probe snapshot(std::string name, uint32_t padding = 0);
 Probe count(std::string name);
 Probe callback(Callback function);

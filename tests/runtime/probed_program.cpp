@@ -2,6 +2,7 @@
 #include <jitprobe/session.h>
 
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -34,6 +35,12 @@ int main(int /*argc*/, char** argv) {
       session.reset();
     } else if (step == "exec") {
       execvp(*next, next);
+    } else if (step == "run") {
+      if (std::system(*next++) != 0) return 4;
+    } else if (step == "chain") {
+      // Each generation hits, and waits for the next.
+      for (int left = std::stoi(*next++); left > 0 && fork() == 0; --left) loop.run(1, hits++);
+      wait(nullptr);
     } else if (step == "fault") {
       reinterpret_cast<void (*)()>(&hits)();
     } else if (step == "abort") {

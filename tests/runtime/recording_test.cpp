@@ -1,17 +1,15 @@
-// What real probes leave in a trace: threads, processes, time, rings and sessions.
+// What real probes leave in a trace: threads, processes, time and sessions.
 #include <jitprobe/session.h>
 
 #include <sched.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <latch>
+#include <set>
 
 #include "tests/runtime/loop.h"
 #include "tests/runtime/runtime_test.h"
@@ -21,12 +19,9 @@ namespace {
 
 using namespace std::chrono_literals;
 using Recording = RuntimeTest;
-using Ring = RuntimeTest;
 using Sessions = RuntimeTest;
-using Fork = RuntimeTest;
 
 constexpr uint64_t kRingBytes = 256 << 10;
-constexpr uint64_t kHitSize = 24;
 
 int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
@@ -50,10 +45,9 @@ TEST_F(Recording, HoldsEveryEventOfManyThreadsAndProcessesInTimeOrder) {
 }
 
 // A processor may read its counter ahead of taking the lock, so turns are apart by what the manual
-// promises. CMakeLists.txt runs this again with the monotonic clock, which needs no pause.
+// promises. CMakeLists.txt runs this again with the other clocks, which need no pause.
 TEST_F(Recording, OrdersThreadsThatTakeTurns) {
-  const char* clock = std::getenv("JITPROBE_CLOCK");
-  const int64_t pause_ns = clock != nullptr && clock == std::string("monotonic") ? 0 : 2000;
+  const int64_t pause_ns = std::getenv("JITPROBE_CLOCK") != nullptr ? 0 : 2000;
   const Loop loop({snapshot("turn")});
   {
     const Session session(path);
@@ -108,14 +102,71 @@ TEST_F(Recording, TimesAgreeWithTheMonotonicClock) {
   }
 }
 
-TEST_F(Recording, GrowsAndGivesBackWhatItDidNotUse) {
-  const Loop loop({snapshot("hit", 60'000)});
+TEST_F(Recording, PacksItsEventsAndGivesThePoolsRoomBack) {
+  const Loop loop({snapshot("hit")});
+  for (const uint64_t hits : {1, 10'000, 1'000'000}) {
+    {
+      const Session session(path);
+      loop.run(hits);
+    }
+    EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(hits));
+    EXPECT_LT(file_size(path), 20'000 + (6 * hits));
+  }
+}
+
+TEST_F(Recording, NamesEachThread) {
+  const Loop loop({snapshot("hit")});
   {
     const Session session(path);
-    loop.run(1600);
+    for (const char* name : {"first", "second"}) {
+      in_threads(1, [&] {
+        pthread_setname_np(pthread_self(), name);
+        loop.run(1);
+      });
+    }
   }
-  EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(1600));
-  EXPECT_EQ(chunks_in_file(), 1600 + 1);  // and one of definitions
+  std::set<std::string> names;
+  for (const auto& [tid, name] : load_sound_trace().thread_names) names.insert(name);
+  EXPECT_EQ(names, (std::set<std::string>{"first", "second"}));
+}
+
+TEST_F(Recording, HasRoomForMoreThreadsThanThePoolHasChunks) {
+  constexpr int kThreads = 150;
+  const Loop loop({snapshot("hit"), count("hits")});
+  {
+    const Session session(path);
+    std::latch all_done(kThreads);
+    in_threads(kThreads, [&] {
+      loop.run(3000);
+      all_done.arrive_and_wait();
+    });
+  }
+  const LoadedTrace trace = load_sound_trace();
+  EXPECT_EQ(trace.counts.at("hits"), kThreads * 3000);
+  const auto threads = indices_by_thread(trace);
+  EXPECT_EQ(threads.size(), kThreads);
+  for (const auto& [tid, seen] : threads) EXPECT_EQ(seen, sequence(3000));
+}
+
+TEST_F(Recording, OnOneCoreKeepsAllAndSaysHowLongItWaited) {
+  constexpr uint64_t kHits = 600'000;
+  const Loop loop({snapshot("hit")});
+  const pid_t child = in_child([&] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    const Session session(path);
+    loop.run(kHits);
+  });
+  EXPECT_EQ(wait_status(child), 0);
+  const LoadedTrace trace = load_sound_trace();
+  EXPECT_EQ(indices(trace, "hit"), sequence(kHits));
+  // The pool holds under a third of them, and no event lies within a wait.
+  EXPECT_GE(trace.waits.size(), 3);
+  for (const auto& [begin, end] : trace.waits) {
+    const auto next = std::ranges::upper_bound(trace.events, begin, {}, &LoadedEvent::time);
+    EXPECT_GE(next->time, end);
+  }
 }
 
 TEST_F(Recording, CountsExactlyAcrossThreadsAndChunksOfCounters) {
@@ -147,26 +198,6 @@ TEST_F(Recording, KeepsDefinitionsThatSpanChunks) {
   EXPECT_EQ(indices(trace, "after"), sequence(3));
 }
 
-TEST_F(Recording, CutOffYieldsEveryCompleteEvent) {
-  const Loop loop({snapshot("hit")});
-  {
-    const Session session(path);
-    loop.run(8000);
-  }
-  constexpr uint64_t kChunk = format::kChunkSize;
-  constexpr uint64_t kFirstHit = sizeof(format::ChunkHeader) + sizeof(format::ThreadRecord);
-  constexpr uint64_t kPerChunk = (kChunk - 1 - kFirstHit) / kHitSize;
-  const std::string whole = read_bytes(path);
-  for (const uint64_t kept :
-       {kFirstHit, kFirstHit + kHitSize - 1, kFirstHit + kHitSize, kChunk / 2}) {
-    // After the file's header, the definitions and one chunk of events.
-    write_bytes(path, whole.substr(0, (3 * kChunk) + kept));
-    const LoadedTrace trace = load_trace(path);
-    EXPECT_EQ(indices(trace, "hit"), sequence(kPerChunk + ((kept - kFirstHit) / kHitSize)));
-    EXPECT_EQ(problems(trace.health), Lines{"missing_bytes"});
-  }
-}
-
 /// Not from statm, which under QEMU includes what the emulator keeps of each thread.
 int64_t mapped_bytes() {
   std::ifstream maps("/proc/self/maps");
@@ -195,71 +226,7 @@ TEST_F(Recording, ShortLivedThreadsShareChunksAndMemory) {
   EXPECT_EQ(indices(trace, "hit"), sequence(1000));
   EXPECT_EQ(indices_by_thread(trace).size(), 1000);
   EXPECT_EQ(trace.counts.at("hits"), 1000);
-  EXPECT_LT(chunks_in_file(), 50);
-}
-
-TEST_F(Ring, KeepsExactlyTheLatestEventsAndSaysHowManyItOverwrote) {
-  const Loop loop({snapshot("hit"), count("hits")});
-  {
-    const Session session(path, {.ring_bytes = kRingBytes});
-    loop.run(1'000'000);
-  }
-  const LoadedTrace trace = load_trace(path);
-  const uint64_t overwritten = trace.health[Stat::overwritten_events];
-  EXPECT_EQ(indices(trace, "hit"), sequence(1'000'000 - overwritten, overwritten));
-  EXPECT_GT(trace.events.size() * kHitSize, kRingBytes * 7 / 10);
-  EXPECT_EQ(trace.counts.at("hits"), 1'000'000);
-  EXPECT_EQ(chunks_in_file(), (kRingBytes / format::kChunkSize) + 2);
-  EXPECT_EQ(trace.warnings,
-            Lines{"the ring overwrote " + trace::quantity(overwritten, "older event(s)") +
-                  "; a larger ring keeps more"});
-}
-
-TEST_F(Ring, HasTheLatestOfEachOfMoreThreadsThanChunks) {
-  constexpr uint64_t kHits = 200'000;
-  const Loop loop({snapshot("hit")});
-  {
-    const Session session(path, {.ring_bytes = kRingBytes});
-    const auto work = [&] {
-      std::latch all_done(12);
-      in_threads(12, [&] {
-        loop.run(kHits);
-        all_done.arrive_and_wait();
-      });
-    };
-    const pid_t child = in_child(work);
-    work();
-    EXPECT_EQ(wait_status(child), 0);
-  }
-  const LoadedTrace trace = load_trace(path);
-  EXPECT_EQ(problems(trace.health), Lines{});
-  EXPECT_EQ(trace.events.size() + trace.health[Stat::overwritten_events], 24 * kHits);
-  const auto threads = indices_by_thread(trace);
-  EXPECT_EQ(threads.size(), 24);
-  for (const auto& [tid, seen] : threads) {
-    EXPECT_TRUE(std::ranges::is_sorted(seen));
-    EXPECT_EQ(seen.back(), kHits - 1);
-  }
-  EXPECT_LE(chunks_in_file(), (kRingBytes / format::kChunkSize) + 24);
-}
-
-TEST_F(Ring, KnowsTheSitesOfAGrandchildWhoseParentsFirstChunksAreGone) {
-  const Loop loop({snapshot("child")});
-  const Loop other({snapshot("grandchild")});
-  {
-    const Session session(path, {.ring_bytes = kRingBytes});
-    EXPECT_EQ(wait_status(in_child([&] {
-                loop.run(1);
-                for (uint64_t i = 0; i < 5; ++i) {
-                  EXPECT_EQ(wait_status(in_child([&] { other.run(1, i); })), 0);
-                }
-                loop.run(100'000);
-              })),
-              0);
-  }
-  const LoadedTrace trace = load_trace(path);
-  EXPECT_EQ(problems(trace.health), Lines{});
-  EXPECT_EQ(indices(trace, "grandchild"), sequence(5));
+  EXPECT_LT(file_size(path), 200'000);
 }
 
 TEST_F(Sessions, FollowOneAnotherWithCodeFromBeforeAndKeepTheOldFile) {
@@ -302,93 +269,6 @@ TEST_F(Sessions, StartAndEndWhileThreadsAreInProbes) {
       EXPECT_TRUE(std::ranges::is_sorted(seen));
     }
   }
-}
-
-/// Each process hits code that it inherited, and code of its own with the same ids as a relative's.
-void expect_family_is_recorded(const std::filesystem::path& path, pid_t (*split)()) {
-  const Loop inherited({snapshot("inherited"), count("inherited")});
-  pid_t child = 0;
-  {
-    const Session session(path);
-    inherited.run(1, 0);
-    child = split();
-    if (child == 0) {
-      inherited.run(1, 1);
-      const Loop own({snapshot("child"), count("child")});
-      own.run(2);
-      const pid_t grandchild = split();
-      if (grandchild == 0) {
-        Loop({snapshot("grandchild"), count("grandchild")}).run(4);
-        inherited.run(1, 2);
-        own.run(1, 2);
-        _exit(0);
-      }
-      _exit(wait_status(grandchild) == 0 ? 0 : 1);
-    }
-    const Loop own({snapshot("parent"), count("parent")});
-    own.run(5);
-    EXPECT_EQ(wait_status(child), 0);
-    inherited.run(1, 3);
-  }
-  const LoadedTrace trace = load_trace(path);
-  EXPECT_EQ(trace.warnings, Lines{});
-  const std::map<std::string, uint64_t> hits = {
-      {"inherited", 4}, {"child", 3}, {"grandchild", 4}, {"parent", 5}};
-  EXPECT_EQ(trace.counts, hits);
-  for (const auto& [name, total] : hits) EXPECT_EQ(indices(trace, name), sequence(total)) << name;
-  EXPECT_EQ(indices_by_thread(trace).at(child), (Indices{1, 0, 1}));
-  for (const LoadedEvent& event : trace.events) EXPECT_EQ(event.pid, event.tid);
-}
-
-TEST_F(Fork, RecordsThreeGenerations) { expect_family_is_recorded(path, fork); }
-
-bool forks_wipe_memory() {
-  auto* mark = static_cast<char*>(
-      mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  madvise(mark, 1, MADV_WIPEONFORK);
-  *mark = 1;
-  const int status = wait_status(in_child([&] { _exit(*mark); }));
-  munmap(mark, 1);
-  return status == 0;
-}
-
-TEST_F(Fork, NeedsNoHandlerOfLibc) {
-  if (!forks_wipe_memory()) GTEST_SKIP() << "MADV_WIPEONFORK is ignored, as by QEMU";
-  expect_family_is_recorded(
-      path, [] { return static_cast<pid_t>(syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)); });
-}
-
-TEST_F(Fork, WorksInsideACallback) {
-  pid_t child = -1;
-  const Loop loop({snapshot("hit"), callback([&](Context&) {
-                     if (child < 0) child = fork();
-                   })});
-  {
-    const Session session(path);
-    loop.run(5000);
-    if (child == 0) _exit(0);
-    EXPECT_EQ(wait_status(child), 0);
-  }
-  const auto threads = indices_by_thread(load_sound_trace());
-  EXPECT_EQ(threads.at(getpid()), sequence(5000));
-  EXPECT_EQ(threads.at(child), sequence(4999, 1));
-}
-
-TEST_F(Fork, AChildGoesOnRecordingAfterTheSessionHasEnded) {
-  const Loop loop({snapshot("hit")});
-  pid_t child = 0;
-  {
-    const Session session(path);
-    child = in_child([&] {
-      loop.run(1);
-      raise(SIGSTOP);
-      loop.run(49'999, 1);
-    });
-    waitpid(child, nullptr, WUNTRACED);
-  }
-  kill(child, SIGCONT);
-  EXPECT_EQ(wait_status(child), 0);
-  EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(50'000));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -32,8 +33,6 @@ class RuntimeTest : public testing::Test {
     EXPECT_EQ(trace.warnings, Lines{});
     return trace;
   }
-
-  uint64_t chunks_in_file() const { return (file_size(path) / format::kChunkSize) - 1; }
 
   TempDir dir;
   std::filesystem::path path = dir / "trace.jpt";
@@ -87,6 +86,17 @@ inline int wait_status(pid_t pid) {
   int status = -1;
   waitpid(pid, &status, 0);
   return status;
+}
+
+/// QEMU's user mode accepts this advice, and ignores it.
+inline bool is_emulated() {
+  auto* mark = static_cast<char*>(
+      mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  madvise(mark, 1, MADV_WIPEONFORK);
+  *mark = 1;
+  const int status = wait_status(in_child([&] { _exit(*mark); }));
+  munmap(mark, 1);
+  return status != 0;
 }
 
 }  // namespace jitprobe::test

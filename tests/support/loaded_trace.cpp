@@ -46,6 +46,10 @@ class Loader : public trace::Sink {
     }
   }
 
+  void on_wait(const trace::Wait& wait) override {
+    loaded_.waits.emplace_back(wait.begin, wait.end);
+  }
+
   void on_count(const trace::Site& site, const trace::Process& /*in*/, uint64_t hits) override {
     loaded_.counts[site.definition.name] += hits;
   }

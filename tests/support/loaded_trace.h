@@ -45,7 +45,8 @@ struct LoadedTrace {
   std::vector<LoadedEvent> events;
   std::map<std::string, uint64_t> counts;  ///< by name, over all sites and processes
   std::vector<LoadedCode> code;
-  std::map<uint64_t, std::string> thread_names;  ///< by tid
+  std::map<uint64_t, std::string> thread_names;    ///< by tid
+  std::vector<std::pair<int64_t, int64_t>> waits;  ///< for the recorder: from when, until when
   trace::Health health;
   std::vector<std::string> warnings;  ///< empty if nothing was lost and it ended well
 };

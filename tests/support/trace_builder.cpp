@@ -1,5 +1,10 @@
 #include "tests/support/trace_builder.h"
 
+#include <algorithm>
+#include <set>
+
+#include "recorder/blocks/block_writer.h"
+
 namespace jitprobe::test {
 namespace {
 
@@ -7,6 +12,27 @@ template <typename T>
 std::string bytes_of(const T& value) {
   return {reinterpret_cast<const char*>(&value), sizeof value};
 }
+
+template <typename T>
+std::vector<T> array_in(const std::string& bytes) {
+  std::vector<T> all(bytes.size() / sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(all.data()), all.size() * sizeof(T));
+  return all;
+}
+
+std::string text_of(const std::vector<std::byte>& bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+std::string whole_chunk(const BuiltChunk& chunk, size_t header_size) {
+  std::string bytes = bytes_of(chunk.header).substr(0, header_size) + chunk.content;
+  // What lies past `fill` is undefined.
+  bytes.resize(format::kChunkSize,
+               chunk.header.kind == format::ChunkKind::counters ? '\0' : '\x5a');
+  return bytes;
+}
+
+constexpr uint64_t kRun = 77;
 
 }  // namespace
 
@@ -49,8 +75,6 @@ std::string framed(const std::string& definition) {
 }
 
 TraceBuilder::TraceBuilder() {
-  header_->magic = format::kMagic;
-  header_->version = format::kVersion;
   header_->architecture = format::Architecture::x86_64;
   header_->clock = format::Clock::counter;
   header_->ending = format::Ending::exited;
@@ -60,7 +84,6 @@ TraceBuilder::TraceBuilder() {
 
 BuiltChunk& TraceBuilder::chunk(format::ChunkKind kind, format::ProcessIdentity identity,
                                 uint64_t opened) {
-  ++header_->chunk_count;
   chunks_.push_back({{.fill = sizeof(format::ChunkHeader),
                       .opened = opened,
                       .kind = kind,
@@ -86,13 +109,64 @@ void TraceBuilder::counters(uint32_t first_counter, const std::vector<uint64_t>&
 }
 
 std::string TraceBuilder::bytes() const {
-  std::string file = bytes_of(*header_);
+  blocks::BlockWriter writer(kRun);
+  std::set<uint32_t> defined;
+  for (const auto& [header, content] : chunks_) {
+    const uint32_t number = header.identity.process;
+    if (header.kind == kSwitches) {
+      writer.add_switches(array_in<format::SwitchRecord>(content), header.opened);
+      continue;
+    }
+    if (defined.insert(number).second) {
+      writer.define(number, encode(ProcessDefinition::of(header.identity)));
+    }
+    if (header.kind == format::ChunkKind::definitions) {
+      writer.add_definitions(number, content, header.continues != 0);
+    } else if (header.kind == format::ChunkKind::counters) {
+      writer.define(number,
+                    encode(CounterTotals::of(header.first_counter, array_in<uint64_t>(content))));
+    } else {
+      writer.add_events(number, std::as_bytes(std::span(content)),
+                        format::events_ever(header.fill));
+    }
+  }
+  return text_of(writer.whole_trace(*header_));
+}
+
+std::string TraceBuilder::unpacked_bytes() const {
+  format::FileHeader header = *header_;
+  header.overflow_chunks = chunks_.size();
+  std::string file = text_of(blocks::BlockWriter(kRun).whole_trace(header));
   file.resize(format::kChunkSize);
-  for (const BuiltChunk& chunk : chunks_) {
-    const size_t end = file.size() + format::kChunkSize;
-    file += bytes_of(chunk.header) + chunk.content;
-    // What lies past `fill` is undefined.
-    file.resize(end, chunk.header.kind == format::ChunkKind::counters ? '\0' : '\x5a');
+  for (BuiltChunk chunk : chunks_) {
+    chunk.header.number = file.size() / format::kChunkSize;
+    file += whole_chunk(chunk, sizeof chunk.header);
+  }
+  return file;
+}
+
+std::string TraceBuilder::version_1_bytes() const {
+  namespace old = trace::jpt::version_1;
+  const format::FileHeader& now = *header_;
+  old::FileHeader header = {.magic = format::kMagic,
+                            .version = 1,
+                            .architecture = now.architecture,
+                            .clock = now.clock,
+                            .ring_chunks = now.ring_bytes / format::kChunkSize,
+                            .chunk_count = chunks_.size(),
+                            .dropped_events = now.losses.events,
+                            .dropped_definitions = now.losses.definitions,
+                            .growth_error = now.losses.growth_error,
+                            .ending = now.ending,
+                            .ending_code = now.ending_code,
+                            .sample_count = static_cast<uint32_t>(now.sample_count),
+                            .clock_read_ps = now.clock_read_ps};
+  std::ranges::copy(now.samples, header.samples.begin());
+  std::string file = bytes_of(header);
+  file.resize(format::kChunkSize);
+  for (BuiltChunk chunk : chunks_) {
+    if (chunk.header.fill > 0) chunk.header.fill -= sizeof chunk.header - old::kChunkHeaderSize;
+    file += whole_chunk(chunk, old::kChunkHeaderSize);
   }
   return file;
 }

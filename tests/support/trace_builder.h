@@ -1,4 +1,4 @@
-// Traces with any content, written from runtime/format.h and with none of the runtime's code.
+// Traces with any content, told as the chunks that programs write.
 #pragma once
 
 #include <cstdint>
@@ -10,8 +10,12 @@
 
 #include "probes/definitions.h"
 #include "runtime/format.h"
+#include "trace/import/jpt/version_1.h"
 
 namespace jitprobe::test {
+
+/// For a chunk of bare SwitchRecords.
+inline constexpr format::ChunkKind kSwitches = trace::jpt::version_1::kSwitches;
 
 struct BuiltChunk {
   format::ChunkHeader header{};
@@ -48,7 +52,11 @@ class TraceBuilder {
   void counters(uint32_t first_counter, const std::vector<uint64_t>& counts,
                 format::ProcessIdentity identity = process(1));
 
+  /// As a recorder leaves it.
   std::string bytes() const;
+  /// As it is if there was no recorder: every chunk stands in the overflow.
+  std::string unpacked_bytes() const;
+  std::string version_1_bytes() const;
 
  private:
   std::unique_ptr<format::FileHeader> header_ = std::make_unique<format::FileHeader>();

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,6 +40,10 @@ class RandomAccess {
   virtual uint64_t size() const = 0;
   /// Fills `into`, unless the bytes end first. Returns how many it read.
   virtual size_t read_at(uint64_t offset, std::span<std::byte> into) const = 0;
+
+  /// Of a file in a file system: whether some process records into it, and its number there.
+  virtual bool has_writers() const { return false; }
+  virtual std::optional<uint64_t> inode() const { return std::nullopt; }
 };
 
 /// The bytes that a trace's outermost wrapper has read, and that all its wrappers have written.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,13 +15,12 @@
 
 #include "printer/escape.h"
 #include "trace/import/importer.h"
-#include "trace/import/jpt/reader.h"
+#include "trace/import/jpt/parser.h"
 
 namespace jitprobe::trace {
 namespace {
 
-using format::ChunkHeader;
-using format::kChunkSize;
+using jpt::Hits;
 
 class Input {
  public:
@@ -46,6 +46,19 @@ class Input {
     return status.st_size;
   }
 
+  uint64_t inode() const {
+    struct stat status = {};
+    fstat(fd_, &status);
+    return status.st_ino;
+  }
+
+  /// Each process that records into a trace holds a shared lock on it.
+  bool is_locked() const {
+    if (flock(fd_, LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+    flock(fd_, LOCK_UN);
+    return false;
+  }
+
   uint32_t read_next(std::span<std::byte> into) const {
     return checked(TEMP_FAILURE_RETRY(read(fd_, into.data(), into.size())));
   }
@@ -66,7 +79,8 @@ class Input {
   uint32_t checked(ssize_t result) const {
     if (result < 0) fail(std::strerror(errno));
     bytes_read_ += result;
-    if (on_progress_) on_progress_(bytes_read_, first_size_);
+    if (on_progress_)
+      on_progress_(std::min(bytes_read_, first_size_.value_or(UINT64_MAX)), first_size_);
     return static_cast<uint32_t>(result);
   }
 
@@ -79,105 +93,26 @@ class Input {
 
 class FileAccess : public RandomAccess {
  public:
-  FileAccess(const Input& input, uint64_t size) : input_(input), size_(size) {}
+  explicit FileAccess(const Input& input) : input_(input) {}
 
-  uint64_t size() const override { return size_; }
+  uint64_t size() const override { return input_.size().value_or(0); }
   size_t read_at(uint64_t offset, std::span<std::byte> into) const override {
     return input_.read_at(offset, into);
   }
+  bool has_writers() const override { return input_.is_locked(); }
+  std::optional<uint64_t> inode() const override { return input_.inode(); }
 
  private:
   const Input& input_;
-  uint64_t size_;
 };
 
-Health read_stream(const Input& input, Sink& sink) {
-  const FileAccess file(input, input.size().value_or(0));
-  const std::unique_ptr<Importer> importer =
-      make_importer(sink, {.file = file.size() > 0 ? &file : nullptr});
-  std::vector<std::byte> buffer(kChunkSize);
+Health read_stream(const Input& input, Sink& sink, const Origin& origin) {
+  const std::unique_ptr<Importer> importer = make_importer(sink, origin);
+  std::vector<std::byte> buffer(format::kChunkSize);
   while (const uint32_t size = input.read_next(buffer)) {
     importer->parse(std::span(buffer).first(size));
   }
   return importer->finish();
-}
-
-void for_each_chunk(const Input& input, uint64_t file_size, auto visit) {
-  for (uint64_t offset = kChunkSize; offset < file_size; offset += kChunkSize) {
-    ChunkHeader header{};
-    input.read_at(offset, std::as_writable_bytes(std::span(&header, 1)));
-    visit(offset, header);
-  }
-}
-
-jpt::ChunkPtr read_chunk(const Input& input, uint64_t offset, uint32_t size) {
-  jpt::ChunkPtr chunk = jpt::make_chunk();
-  chunk->header = {};
-  chunk->size = input.read_at(offset, chunk->storage().first(size));
-  return chunk;
-}
-
-/// `places` holds each chunk's `opened` and offset.
-jpt::SwitchQueue::Source switch_source(const Input& input,
-                                       std::vector<std::pair<uint64_t, uint64_t>> places) {
-  std::ranges::sort(places, std::greater());
-  return [&input, places = std::move(places)]() mutable -> jpt::ChunkPtr {
-    while (!places.empty()) {
-      const auto [opened, offset] = places.back();
-      places.pop_back();
-      jpt::ChunkPtr chunk = read_chunk(input, offset, kChunkSize);
-      // A running program may have used it again.
-      if (chunk->size >= sizeof(ChunkHeader) && chunk->header.opened == opened) return chunk;
-    }
-    return nullptr;
-  };
-}
-
-enum class Hits : uint8_t { wanted, unwanted };
-
-// Definitions go first, so that no hit has to wait in memory for its own.
-Health read_seekable(const Input& input, uint64_t file_size, Sink& sink, Hits hits) {
-  std::vector<std::byte> start(kChunkSize);
-  start.resize(input.read_at(0, start));
-  jpt::Reader reader(start, sink);
-
-  std::vector<std::pair<uint64_t, uint64_t>> ring;  // `opened` and offset
-  std::vector<std::pair<uint64_t, uint64_t>> switches;
-  for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
-    if (header.kind == format::ChunkKind::switches) {
-      switches.emplace_back(header.opened, offset);
-    } else if (header.kind != format::ChunkKind::events) {
-      reader.add(read_chunk(input, offset, jpt::meaningful_bytes(header)));
-    } else if (reader.is_ring()) {
-      reader.note_process(header);
-      ring.emplace_back(header.opened, offset);
-    } else if (hits == Hits::unwanted) {
-      reader.skip_events(header);
-    }
-  });
-  reader.end_definitions();
-  if (!switches.empty() && (hits == Hits::wanted || reader.is_ring())) {
-    reader.fetch_switches_from(switch_source(input, std::move(switches)));
-  }
-
-  if (reader.is_ring()) {
-    std::ranges::sort(ring);
-    for (const auto& [opened, offset] : ring) {
-      jpt::ChunkPtr chunk = read_chunk(input, offset, kChunkSize);
-      if (chunk->header.opened == opened) {
-        reader.add(std::move(chunk));
-      } else {
-        reader.skip_events(chunk->header);  // A running program has used it again.
-      }
-    }
-  } else if (hits == Hits::wanted) {
-    for_each_chunk(input, file_size, [&](uint64_t offset, const ChunkHeader& header) {
-      if (header.kind != format::ChunkKind::events) return;
-      reader.add(read_chunk(input, offset, jpt::meaningful_bytes(header)));
-    });
-  }
-  // A file that is still being recorded may have grown since its size was taken.
-  return reader.finish(input.size().value_or(file_size));
 }
 
 bool is_own_format(const Input& input) {
@@ -190,9 +125,11 @@ Health read_path(const std::filesystem::path& path, Sink& sink, Hits hits,
                  const OnProgress& on_progress) {
   const Input input(path, on_progress);
   try {
-    const std::optional<uint64_t> size = input.size();
-    return size && is_own_format(input) ? read_seekable(input, *size, sink, hits)
-                                        : read_stream(input, sink);
+    const FileAccess file(input);
+    const Origin origin = {.file = file.size() > 0 ? &file : nullptr};
+    return origin.file != nullptr && is_own_format(input)
+               ? jpt::Parser(sink, origin, hits).read_file()
+               : read_stream(input, sink, origin);
   } catch (const Refusal& refusal) {
     input.fail(refusal.what());
   }

@@ -179,6 +179,10 @@ class Merger::Input : public Sink {
     if (may_schedule()) shared_.sink.on_wakeup(wakeup);
   }
 
+  void on_wait(const Wait& theirs) override {
+    shared_.sink.on_wait({merged(theirs.thread), aligned(theirs.begin), aligned(theirs.end)});
+  }
+
   void on_kernel_event(const KernelEvent& theirs) override {
     KernelEvent event = theirs;
     event.time = wait_for(theirs.time);
@@ -330,6 +334,7 @@ Health Merger::finish() {
   Health health;
   for (const auto& input : inputs_) {
     health.events += input->health.events;
+    health.waited_ns += input->health.waited_ns;
     for (const std::string& line : warnings(input->health)) {
       health.notes.push_back(input->name + ": " + line);
     }

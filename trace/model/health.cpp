@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cerrno>
 #include <cstring>
 
 #include "printer/escape.h"
@@ -19,6 +20,7 @@ constexpr std::array<StatText, kStatCount> kStatTexts = {{
     {"overwritten_events", "older event(s)", "the ring overwrote {}; a larger ring keeps more"},
     {"dropped_events", "event(s)", "lost {} for lack of room in the trace"},
     {"dropped_definitions", "definition(s)", "lost {} of probes or code for lack of room"},
+    {"dropped_chunks", "chunk(s)", "lost {} of counts or events for lack of room"},
     {"overwritten_switches", "older record(s)", "the ring overwrote {} of context switches"},
     {"lost_switches", "record(s)", "lost {} of context switches, so CPU times are not exact"},
     {"lost_pages", "place(s)", "the kernel lost events at {}; a larger buffer keeps more"},
@@ -61,7 +63,9 @@ std::vector<std::string> warnings(const Health& health) {
   std::vector<std::string> lines;
   if (health.growth_error != 0) {
     lines.push_back(fmt::format("the trace stopped growing: {}",
-                                std::strerror(static_cast<int>(health.growth_error))));
+                                health.growth_error == ENOBUFS
+                                    ? "the ring was full, and its recorder had gone"
+                                    : std::strerror(static_cast<int>(health.growth_error))));
   }
   for (size_t i = 0; i < kStatCount; ++i) {
     if (health.stats[i] == 0) continue;
@@ -74,6 +78,10 @@ std::vector<std::string> warnings(const Health& health) {
     lines.push_back("events are missing: " + escaped(reason));
   }
   lines.insert(lines.end(), health.notes.begin(), health.notes.end());
+  if (health.is_outlived) {
+    lines.emplace_back(
+        "the trace is not complete: a process that outlived the recorder still records into it");
+  }
   if (health.ending == format::Ending::unfinished) {
     lines.emplace_back(
         "the trace is unfinished: it is still being recorded, or its recorder was killed");

@@ -19,6 +19,7 @@ enum class Stat : uint8_t {
   overwritten_events,
   dropped_events,
   dropped_definitions,
+  dropped_chunks,
   overwritten_switches,
   lost_switches,
   lost_pages,
@@ -38,7 +39,8 @@ std::string_view name_of(Stat stat);
 inline constexpr size_t kMaxSkippedNames = 1000;
 
 struct Health {
-  uint64_t events = 0;  ///< those that the trace holds
+  uint64_t events = 0;     ///< those that the trace holds
+  uint64_t waited_ns = 0;  ///< by all threads, for the recorder
   format::Ending ending = format::Ending::closed;
   uint32_t ending_code = 0;
   uint32_t growth_error = 0;              ///< an errno value
@@ -47,7 +49,8 @@ struct Health {
   std::array<uint64_t, kStatCount> stats{};
   /// What another tool's trace holds and the model does not, by a name such as "unknown_events".
   std::map<std::string, uint64_t, std::less<>> skipped;
-  bool cut_off = false;  ///< the file stops short, by an unknown number of bytes
+  bool is_outlived = false;  ///< some process may yet record, or did after this copy was made
+  bool cut_off = false;      ///< the file stops short, by an unknown number of bytes
 
   /// Past kMaxSkippedNames, new names count as "others".
   void skip(std::string_view name, uint64_t count = 1);

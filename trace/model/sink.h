@@ -68,6 +68,13 @@ struct Hit {
   std::span<const std::byte> values;  ///< at least the site's `value_bytes`
 };
 
+/// A thread has stood still for the recorder. That time is none of the program's own.
+struct Wait {
+  const Thread* thread;
+  int64_t begin;
+  int64_t end;
+};
+
 class Sink {
  public:
   virtual ~Sink() = default;
@@ -88,6 +95,9 @@ class Sink {
   virtual void on_switch(const ContextSwitch& /*change*/) {}
   virtual void on_wakeup(const Wakeup& /*wakeup*/) {}
   virtual void on_kernel_event(const KernelEvent& /*event*/) {}
+
+  /// It comes after the thread's hits before it, and before those after it.
+  virtual void on_wait(const Wait& /*wait*/) {}
 
   /// If true, it gets the kernel's events as they are, in place of the slices, counters and
   /// switches that they mean. A sink that feeds another must pass this on.

@@ -114,6 +114,14 @@ class Summary {
     if (profile_.switches > 0) parts.push_back(quantity(profile_.switches, "context switch(es)"));
     page_.line(page_.bold(fmt::format("{}", fmt::join(parts, "; "))));
     for (const std::string& warning : warnings(health)) page_.line("Warning: " + warning);
+    if (health[Stat::overwritten_events] > 0 && profile_.counted > 0) {
+      page_.line("Note: counts cover the whole run, and events only its end");
+    }
+    const auto waited = static_cast<int64_t>(health.waited_ns);
+    if (profile_.has_times &&
+        waited > time_between(profile_.first_time, profile_.last_time) / 100) {
+      page_.line("Note: threads waited " + time_text(waited) + " for the recorder");
+    }
     for (const std::string& caveat : caveats(profile_)) page_.line("Note: " + caveat);
   }
 

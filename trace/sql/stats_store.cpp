@@ -49,6 +49,9 @@ void StatsStore::add(const Health& health) {
           "the errno value that stopped the trace from growing");
   add_row("unfinished", kDataLoss, health.ending == format::Ending::unfinished ? 1 : 0,
           "the trace is still being recorded, or its recorder was killed");
+  add_row("outlived", kDataLoss, health.is_outlived ? 1 : 0,
+          "a process that outlived the recorder still records");
+  add_row("waited_ns", kInfo, health.waited_ns, "how long threads stood still for the recorder");
   add_row("exit_status", kInfo, code_if(format::Ending::exited), "the program's exit status");
   add_row("exit_signal", kInfo, code_if(format::Ending::signalled),
           "the signal that killed the program");

@@ -68,6 +68,12 @@ void Storage::on_wakeup(const Wakeup& wakeup) {
   sched_.add(wakeup);
 }
 
+void Storage::on_wait(const Wait& wait) {
+  wait_starts_.push_back(wait.begin);
+  wait_durations_.push_back(wait.end - wait.begin);
+  wait_threads_.push_back(utid_of(*wait.thread));
+}
+
 void Storage::on_count(const Site& site, const Process& /*in*/, uint64_t hits) {
   probes_.add_count(site, hits);
 }
@@ -92,6 +98,14 @@ std::vector<Table> Storage::tables() const {
            computed("value", "REAL",
                     [this](size_t row) { return std::bit_cast<double>(counter_bits_[row]); }),
            absent("arg_set_id"),
+       }},
+      {"recorder_wait",
+       size_of_table(wait_starts_),
+       {
+           row_number("id"),
+           integer("ts", stored(wait_starts_)),
+           integer("dur", stored(wait_durations_)),
+           integer("utid", stored(wait_threads_)),
        }},
       {"trace_bounds",
        [] { return size_t{1}; },

@@ -44,6 +44,7 @@ class Storage : public Sink {
   void on_counter(int64_t time, const Track& track, double value) override;
   void on_switch(const ContextSwitch& change) override;
   void on_wakeup(const Wakeup& wakeup) override;
+  void on_wait(const Wait& wait) override;
   void on_count(const Site& site, const Process& in, uint64_t hits) override;
   void on_end(const Health& health) override;
 
@@ -58,6 +59,7 @@ class Storage : public Sink {
   SchedStore sched_{texts_};
   StatsStore stats_{texts_};
   IntColumn counter_times_, counter_tracks_, counter_bits_;
+  IntColumn wait_starts_, wait_durations_, wait_threads_;
   std::optional<int64_t> first_time_;
   int64_t last_time_ = 0;
 };

@@ -42,7 +42,7 @@ void add_chromium_agent_to_environment() {
   setenv("LD_LIBRARY_PATH", path.c_str(), 1);
 }
 
-void UnrecordedChromiumWatch::poll() {
+void UnrecordedChromiumWatch::poll(const ReportLoss& report_loss) {
   if (warned_) return;
   for (const pid_t pid : self_and_descendants()) {
     if (recorded_.contains(pid) || !is_chromium(pid)) continue;
@@ -62,7 +62,7 @@ void UnrecordedChromiumWatch::poll() {
                       kCapturesMarks ? "use Debian's chromium, and pass LD_LIBRARY_PATH on to it"
                                      : kUsePortableRecorder);
       warn(reason);
-      report_loss_from_outside(reason);
+      report_loss(reason);
       return;
     }
   }

@@ -5,6 +5,8 @@
 
 #include <set>
 
+#include "wasm_markers/v8/processes.h"
+
 namespace jitprobe::v8 {
 
 /// Extends LD_LIBRARY_PATH, so that every Chromium of Debian's that inherits this process's
@@ -16,7 +18,7 @@ void add_chromium_agent_to_environment();
 class UnrecordedChromiumWatch {
  public:
   /// Looks at this process's descendants. Warns on stderr and in the trace, at most once.
-  void poll();
+  void poll(const ReportLoss& report_loss);
 
  private:
   /// Reading a process's map holds it up, so each is read only until it is found to have the agent.

@@ -54,15 +54,15 @@ NodeWatch::NodeWatch(const std::vector<std::string>& command)
   listen_to_preloads();
 }
 
-void NodeWatch::poll() {
+void NodeWatch::poll(const ReportLoss& report_loss) {
   if (agent_left_out_ && !std::exchange(told_of_options_, true)) {
-    report_loss_from_outside(
+    report_loss(
         "wasm marks are not recorded under --experimental-permission; leave it out, or use "
         "--permission --allow-addons in Node.js 22 or later");
   }
-  if (!told_of_options_) look_for_replaced_options();
+  if (!told_of_options_) look_for_replaced_options(report_loss);
   if (node_without_addon != 0 && !std::exchange(told_of_addon_, true)) {
-    report_loss_from_outside(fmt::format(
+    report_loss(fmt::format(
         "wasm marks are not recorded in Node.js process {} or its child{}",
         node_without_addon.load(),
         kCapturesMarks ? ", which could not load jitprobe's addon; leave out --no-addons and "
@@ -71,7 +71,7 @@ void NodeWatch::poll() {
   }
 }
 
-void NodeWatch::look_for_replaced_options() {
+void NodeWatch::look_for_replaced_options(const ReportLoss& report_loss) {
   const std::vector<pid_t> earlier = std::exchange(without_environment_, {});
   for (const pid_t pid : self_and_descendants()) {
     if (program_of(pid) != "node") continue;
@@ -87,7 +87,7 @@ void NodeWatch::look_for_replaced_options() {
         "it on, as in NODE_OPTIONS=\"$NODE_OPTIONS --more\"",
         pid);
     warn(reason);
-    report_loss_from_outside(reason);
+    report_loss(reason);
     told_of_options_ = true;
     return;
   }

@@ -6,19 +6,21 @@
 #include <string>
 #include <vector>
 
+#include "wasm_markers/v8/processes.h"
+
 namespace jitprobe::v8 {
 
-/// For `jitprobe record`. The trace is the one that this process's environment names.
+/// For `jitprobe record`.
 class NodeWatch {
  public:
   /// Puts the agent in the environment, unless that would keep `command` from running.
   explicit NodeWatch(const std::vector<std::string>& command);
 
   /// Call it often while the command runs, and once more when it has ended.
-  void poll();
+  void poll(const ReportLoss& report_loss);
 
  private:
-  void look_for_replaced_options();
+  void look_for_replaced_options(const ReportLoss& report_loss);
 
   bool agent_left_out_;
   bool told_of_options_ = false;

@@ -1,8 +1,6 @@
 #include "wasm_markers/v8/processes.h"
 
 #include <fmt/core.h>
-#include <jitprobe/session.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -30,17 +28,15 @@ std::string program_of(pid_t pid) {
   return fs::read_symlink(fmt::format("/proc/{}/exe", pid), gone).filename();
 }
 
-void report_loss_from_outside(std::string_view reason) {
-  const pid_t writer = fork();
-  if (writer == 0) {
-    report_loss(reason);
-    _exit(0);
-  }
-  if (writer < 0) {
-    report_loss(reason);
-  } else {
-    waitpid(writer, nullptr, 0);
-  }
+bool NewProcessWatch::has_news() {
+  std::string line;
+  std::getline(std::ifstream("/proc/loadavg"), line);
+  // It ends with the latest pid. A new process takes a moment to get to its exec.
+  std::string latest = line.substr(line.rfind(' ') + 1);
+  looks_left_ = latest != latest_pid_ || latest.empty() ? kLooksPerChange : looks_left_ - 1;
+  latest_pid_ = std::move(latest);
+  if (looks_left_ <= -kQuietCalls) looks_left_ = 1;
+  return looks_left_ > 0;
 }
 
 }  // namespace jitprobe::v8

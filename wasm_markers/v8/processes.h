@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 namespace jitprobe::v8 {
@@ -14,7 +14,21 @@ std::vector<pid_t> self_and_descendants();
 /// The name of its executable file. Empty if it has ended.
 std::string program_of(pid_t pid);
 
-/// A fork does the writing: a trace is not trimmed while a process that joined it lives.
-void report_loss_from_outside(std::string_view reason);
+/// Puts a line about missing events in the trace.
+using ReportLoss = std::function<void(std::string reason)>;
+
+/// Looking at all descendants is too slow to do every few milliseconds, and a program may live no
+/// longer. This is quick, and tells when the system has made a process or thread.
+class NewProcessWatch {
+ public:
+  bool has_news();
+
+ private:
+  static constexpr int kLooksPerChange = 3;
+  static constexpr int kQuietCalls = 20;  ///< after so many it says yes anyway
+
+  std::string latest_pid_;
+  int looks_left_ = 0;
+};
 
 }  // namespace jitprobe::v8

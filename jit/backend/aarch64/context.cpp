@@ -17,7 +17,7 @@ static_assert(offsetof(State, gprs) == STATE_GPRS && offsetof(State, pc) == STAT
               offsetof(State, vector_size) == STATE_VECTOR_SIZE &&
               offsetof(State, lane) == STATE_LANE && offsetof(State, number) == STATE_NUMBER &&
               offsetof(State, vectors) == STATE_VECTORS && sizeof(State) == STATE_SIZE);
-static_assert(offsetof(Lane, idle) == 0 && offsetof(Lane, stack_top) == LANE_STACK_TOP &&
+static_assert(offsetof(Lane, user) == 0 && offsetof(Lane, stack_top) == LANE_STACK_TOP &&
               offsetof(Lane, callback_mark) == LANE_CALLBACK_MARK);
 
 constexpr uint64_t kNzcvBits = 0xf000'0000;

@@ -5,6 +5,7 @@
 //
 //   FRAME_TO_PROGRAM_SP  the program's sp
 //   FRAME_X16            x16 and x30, saved by the site. x16 holds the dispatch entry
+//   FRAME_LANE           the lane's mark
 //   FRAME_TESTED         a MemoryHeader and the word of a condition. Later, a callback's mark
 //   FRAME_X10            x10 and x11, only where a probe reads memory
 //   FRAME_RETURN         the way back into the site
@@ -21,6 +22,7 @@
 #define FRAME_X10 48
 #define FRAME_TESTED 64
 #define FRAME_MARK FRAME_TESTED
+#define FRAME_LANE 88
 #define FRAME_X16 96
 #define FRAME_X30 104
 #define FRAME_TO_PROGRAM_SP 112

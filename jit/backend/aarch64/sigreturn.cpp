@@ -78,7 +78,7 @@ void put_sve_state(SignalFrame& frame, const State& state) {
   if (jitprobe_has_sve) put_sve_state(frame, state);
   put_general_state(frame, state);
   state.lane->callback_mark.store(nullptr, std::memory_order_relaxed);
-  state.lane->idle.store(1, std::memory_order_release);
+  state.lane->release();
   jitprobe_sigreturn(&frame);
 }
 

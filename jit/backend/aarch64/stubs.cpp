@@ -15,7 +15,7 @@
 #include "runtime/clock.h"
 #include "runtime/counters.h"
 #include "runtime/lanes.h"
-#include "runtime/recorder.h"
+#include "runtime/tracing.h"
 
 namespace jitprobe::aarch64 {
 namespace {
@@ -24,7 +24,7 @@ using namespace asmjit::a64;
 using asmjit::Label;
 
 // A store-release takes no offset.
-static_assert(offsetof(Lane, idle) == 0 && offsetof(format::ChunkHeader, fill) == 0);
+static_assert(offsetof(Lane, user) == 0 && offsetof(format::ChunkHeader, fill) == 0);
 
 class Stub {
  public:
@@ -34,6 +34,8 @@ class Stub {
     // tbnz reaches only 32 KiB, so it goes by way of the stub's start.
     a_.bind(to_lacking_);
     a_.b(lacking_);
+    a_.bind(to_busy_);
+    a_.b(busy_);
 
     a_.save_scratch();
     filter(a_, shape_, done_);
@@ -53,18 +55,24 @@ class Stub {
   /// Leaves the lane's pointer at `needed` in kChunk.
   void claim_lane(int32_t needed) {
     a_.load_thread_local(kLane, offset_in_thread(current_lane));
-    a_.ldr(kValue.w(), ptr(kLane));
-    a_.cbz(kValue, busy_);
-    a_.str(wzr, ptr(kLane));
+    a_.ldr(kValue, ptr(kLane));
+    a_.tbz(kValue, 63, to_busy_);
+    a_.str(kLane, ptr(sp, FRAME_LANE));
+    a_.add(kValue, sp, FRAME_LANE);
+    a_.str(kValue, ptr(kLane));
     a_.bind(claimed_);
     a_.ldr(kChunk, ptr(kLane, needed));
     a_.cbz(kChunk, lacking_);
   }
 
+  void release_lane() {
+    a_.mov(kValue, kIdle);
+    a_.stlr(kValue, ptr(kLane));
+  }
+
   void begin_slow_path() {
     a_.bind(lacking_);
-    a_.mov(kValue.w(), 1);
-    a_.stlr(kValue.w(), ptr(kLane));
+    release_lane();
     a_.bind(busy_);
   }
 
@@ -78,6 +86,7 @@ class Stub {
   void ask_for_stack() {
     // A callback that a longjmp has left from this very place has its mark here.
     a_.str(xzr, ptr(sp, FRAME_MARK));
+    a_.add(kRecord, sp, FRAME_LANE);
     ask_runtime(kLane, address_of(&lane_for_callback));
   }
 
@@ -110,6 +119,7 @@ class Stub {
     a_.increment(kRecord, kLane);
     a_.defer([this] {
       a_.bind(lacking_);
+      a_.bind(busy_);
       ask_runtime(kRecord, address_of(&counters_of_lane));
       a_.b(claimed_);
     });
@@ -122,7 +132,8 @@ class Stub {
     store_header(size);
     if (shape_.timed) store_time(a_.in_record(sizeof(format::RecordHeader)));
     store_captures(a_, shape_.captures, format::values_offset(shape_.timed));
-    commit_and_release(size);
+    commit(size);
+    release_lane();
     a_.defer([this, size] { find_room(size); });
   }
 
@@ -143,7 +154,8 @@ class Stub {
   }
 
   void store_time(const Mem& to) {
-    if (recorder::clock() == format::Clock::counter) {
+    if (tracing::clock() != format::Clock::monotonic) {
+      if (tracing::clock() == format::Clock::fenced_counter) a_.isb(Predicate::ISB::kSY);
       a_.mrs(kValue, Predicate::SysReg::kCNTVCT_EL0);
     } else {
       a_.call_hit_safe(address_of(&monotonic_ns));
@@ -151,12 +163,10 @@ class Stub {
     a_.str(kValue, to);
   }
 
-  /// The low bits of the fill count the chunk's header. So they are not zero, and mean idle.
-  void commit_and_release(uint32_t size) {
+  void commit(uint32_t size) {
     a_.ldr(kValue, ptr(kChunk));
     a_.add_constant(kValue, kValue, static_cast<int32_t>(format::fill_of_event(size)));
     a_.stlr(kValue, ptr(kChunk));
-    a_.stlr(kValue.w(), ptr(kLane));
   }
 
   /// The slow path of a record. With no recording it is still short.
@@ -168,6 +178,8 @@ class Stub {
     a_.ldr(kValue, ptr(kValue));
     a_.cbz(kValue, not_recording);
     a_.mov(kRecord, size);
+    a_.str(kRecord, ptr(sp, FRAME_LANE));
+    a_.add(kRecord, sp, FRAME_LANE);
     ask_runtime(kLane, address_of(&lane_for_record));
     a_.b(claimed_);
     if (!prints) return;
@@ -180,6 +192,7 @@ class Stub {
   StubAssembler a_;
   const Shape& shape_;
   const Label to_lacking_ = a_.newLabel();
+  const Label to_busy_ = a_.newLabel();
   const Label lacking_ = a_.newLabel();  // a chunk, room, a stack or counters
   const Label busy_ = a_.newLabel();
   const Label claimed_ = a_.newLabel();
@@ -196,7 +209,7 @@ Bytes make_stub(const Shape& shape) {
   return assemble([&](asmjit::CodeHolder& code) { aarch64::Stub(code, shape).emit(); });
 }
 
-size_t stub_entry() { return aarch64::kInstructionSize; }
+size_t stub_entry() { return size_t{2} * aarch64::kInstructionSize; }
 
 const void* stub_that_skips() { return reinterpret_cast<const void*>(&jitprobe_skip_probe); }
 

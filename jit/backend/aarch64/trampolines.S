@@ -242,12 +242,12 @@ function jitprobe_enter_callback
         move_pairs ldp, sp, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11
         move_pairs ldp, sp, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29
         ldr     x12, [sp, STATE_LANE]
-        str     xzr, [x12, LANE_CALLBACK_MARK]
         mov     sp, x15
         .cfi_def_cfa sp, FRAME_TO_PROGRAM_SP
         .cfi_undefined x30
-        mov     w15, 1
-        stlr    w15, [x12]
+        str     xzr, [x12, LANE_CALLBACK_MARK]
+        mov     x15, -1
+        stlr    x15, [x12]
         b       jitprobe_skip_probe
         .cfi_endproc
         .size   jitprobe_enter_callback, . - jitprobe_enter_callback

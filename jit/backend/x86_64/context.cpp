@@ -36,7 +36,7 @@ static_assert(offsetof(State, gprs) == STATE_GPRS && offsetof(State, pc) == STAT
               offsetof(State, lane) == STATE_LANE && offsetof(State, number) == STATE_NUMBER &&
               offsetof(State, masks) == STATE_MASKS && offsetof(State, vectors) == STATE_VECTORS &&
               offsetof(State, x87) == STATE_X87 && sizeof(State) == STATE_SIZE);
-static_assert(offsetof(Lane, idle) == LANE_IDLE && offsetof(Lane, stack_top) == LANE_STACK_TOP &&
+static_assert(offsetof(Lane, user) == LANE_USER && offsetof(Lane, stack_top) == LANE_STACK_TOP &&
               offsetof(Lane, callback_mark) == LANE_CALLBACK_MARK);
 static_assert(offsetof(Cpu, vector_size) == CPU_VECTOR_SIZE &&
               offsetof(Cpu, has_lahf) == CPU_HAS_LAHF &&

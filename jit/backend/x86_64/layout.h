@@ -7,21 +7,20 @@
 //                        128 bytes of red zone, never touched
 //   FRAME_NUMBER         pushed by the site
 //   FRAME_PC             where the program goes on: pushed by the site's call
-//   FRAME_TESTED         a MemoryHeader and the word of a condition. Later the chunk, or a
-//   callback's mark FRAME_ON_FAULT       where to go on if a read of the program's memory faults
+//   FRAME_TESTED         a MemoryHeader and the word of a condition. Later, the chunk or a mark
+//   FRAME_ON_FAULT       where to go on if a read of the program's memory faults
 //   FRAME_FLAGS          all flags, if the probe reads them
 //   FRAME_STATUS         the status flags, if the stub changes them
 //   FRAME_KEPT           what a step needs the registers of: the dispatch entry, or the site's id
-//   FRAME_LANE
-//   FRAME_RDX, FRAME_RCX
-//   FRAME_RAX            the stub's rsp
+//   FRAME_RDX, FRAME_RCX, FRAME_RAX
+//   FRAME_LANE           the stub's rsp, and the lane's mark
 #pragma once
 
 // NOLINTBEGIN(modernize-macro-to-enum)
-#define FRAME_RAX 0
-#define FRAME_RCX 8
-#define FRAME_RDX 16
-#define FRAME_LANE 24
+#define FRAME_LANE 0
+#define FRAME_RAX 8
+#define FRAME_RCX 16
+#define FRAME_RDX 24
 #define FRAME_KEPT 32
 #define FRAME_STATUS 40
 #define FRAME_FLAGS 48
@@ -48,7 +47,7 @@
 #define STATE_X87 2432
 #define STATE_SIZE 2944
 
-#define LANE_IDLE 0
+#define LANE_USER 0
 #define LANE_STACK_TOP 24
 #define LANE_CALLBACK_MARK 32
 

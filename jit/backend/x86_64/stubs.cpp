@@ -14,15 +14,18 @@
 #include "runtime/clock.h"
 #include "runtime/counters.h"
 #include "runtime/lanes.h"
-#include "runtime/recorder.h"
+#include "runtime/tracing.h"
 
 namespace jitprobe::x86_64 {
 namespace {
+
+constexpr int32_t kPrefetchDistance = 1024;
 
 using namespace asmjit::x86;
 using asmjit::Label;
 
 constexpr size_t kStubEntry = 16;
+static_assert(FRAME_LANE == 0);
 
 class Stub {
  public:
@@ -75,18 +78,18 @@ class Stub {
   /// Leaves the lane in rax and in the frame, and the pointer of it at `needed` in rcx.
   void claim_lane(int32_t needed) {
     a_.mov(rax, thread_local_slot(current_lane));
-    a_.mov(ecx, dword_ptr(rax, offsetof(Lane, idle)));
+    a_.movzx(ecx, byte_ptr(rax, offsetof(Lane, user) + 7));
     jump_if_no_rcx(busy_);
-    a_.mov(dword_ptr(rax, offsetof(Lane, idle)), 0);
-    a_.bind(claimed_);
     a_.mov(frame(FRAME_LANE), rax);
+    a_.mov(ptr(rax, offsetof(Lane, user)), rsp);
+    a_.bind(claimed_);
     a_.mov(rcx, ptr(rax, needed));
     jump_if_no_rcx(lacking_);
   }
 
   void release_lane() {
     a_.mov(rax, frame(FRAME_LANE));
-    a_.mov(dword_ptr(rax, offsetof(Lane, idle)), 1);
+    a_.mov(qword_ptr(rax, offsetof(Lane, user)), static_cast<int64_t>(kIdle));
   }
 
   void begin_slow_path() {
@@ -105,6 +108,7 @@ class Stub {
   void ask_for_stack(const Label& then) {
     // A callback that a longjmp has left from this very place has its mark here.
     a_.mov(qword_ptr(rsp, FRAME_MARK), 0);
+    a_.mov(rdx, rsp);
     ask_runtime(address_of(&lane_for_callback), then);
   }
 
@@ -149,6 +153,11 @@ class Stub {
     a_.mov(rax, std::bit_cast<uint64_t>(format::record_header(0, shape_.timed, size)));
     a_.lea(rax, ptr(rax, rdx));
     a_.mov(ptr(rcx), rax);
+    // The recorder's core has had these lines last.
+    for (int32_t line = 0; line < std::min(static_cast<int32_t>(size), kPrefetchDistance / 4);
+         line += 64) {
+      a_.prefetchw(ptr(rcx, kPrefetchDistance + line));
+    }
     if (shape_.timed) store_time(ptr(rcx, sizeof(format::RecordHeader)));
     store_captures(a_, shape_.captures,
                    ptr(rcx, static_cast<int32_t>(format::values_offset(shape_.timed))));
@@ -171,7 +180,8 @@ class Stub {
   }
 
   void store_time(const Mem& to) {
-    if (recorder::clock() == format::Clock::counter) {
+    if (tracing::clock() != format::Clock::monotonic) {
+      if (tracing::clock() == format::Clock::fenced_counter) a_.lfence();
       a_.rdtsc(edx, eax);
       a_.mov(to, eax);
       a_.mov(to.cloneAdjusted(4), edx);
@@ -202,7 +212,8 @@ class Stub {
     jump_on_rcx(recording, not_recording);
     a_.bind(recording);
     a_.mov(frame(FRAME_KEPT), rdx);
-    a_.mov(edx, size);
+    a_.mov(qword_ptr(rsp, FRAME_LANE), size);
+    a_.mov(rdx, rsp);
     ask_runtime(address_of(&lane_for_record), has_room);
     a_.bind(has_room);
     a_.mov(rdx, frame(FRAME_KEPT));

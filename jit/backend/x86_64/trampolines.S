@@ -277,14 +277,14 @@ function jitprobe_enter_callback
         mov     r\id, [rsp + GPR(\id)]
         .endr
         mov     rcx, [rsp + STATE_LANE]
-        mov     qword ptr [rcx + LANE_CALLBACK_MARK], 0
         .cfi_remember_state
         mov     rsp, rdx
         cfi_of_frame FRAME_TO_PROGRAM_SP
         .irp    reg, rbx, rbp, r12, r13, r14, r15
         .cfi_same_value \reg
         .endr
-        mov     dword ptr [rcx + LANE_IDLE], 1
+        mov     qword ptr [rcx + LANE_CALLBACK_MARK], 0
+        mov     qword ptr [rcx + LANE_USER], -1
         resume_program
         .cfi_restore_state
 

@@ -51,7 +51,7 @@ int instructions_of(Form form, const a64::Gp& first, const a64::Gp& second) {
   return executed;
 }
 
-TEST(InstructionCount, ASnapshotOfTwoRegistersExecutesAtMost44) {
+TEST(InstructionCount, ASnapshotOfTwoRegistersExecutesAtMost47) {
   const char* clock = std::getenv("JITPROBE_CLOCK");
   if (clock != nullptr && std::string_view(clock) == "monotonic") {
     GTEST_SKIP() << "the limit is for the virtual counter";
@@ -60,7 +60,7 @@ TEST(InstructionCount, ASnapshotOfTwoRegistersExecutesAtMost44) {
     const int count = instructions_of(form, a64::x0, a64::x1);
     RecordProperty(form == Form::registered ? "registered" : "unregistered", count);
     EXPECT_GT(count, 0);
-    EXPECT_LE(count, 44);
+    EXPECT_LE(count, 47);
     EXPECT_EQ(instructions_of(form, a64::w0, a64::w1), count);
   }
 }

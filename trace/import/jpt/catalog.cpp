@@ -2,17 +2,14 @@
 
 #include <utility>
 
-#include "probes/stored_values.h"
 #include "runtime/mark_names.h"
+#include "trace/import/importer.h"
 #include "trace/model/marks.h"
 
 namespace jitprobe::trace::jpt {
 namespace {
 
-std::string_view text_of(const format::TaskName& name) {
-  const std::string_view padded(name.data(), name.size());
-  return padded.substr(0, padded.find('\0'));
-}
+using format::text_of;
 
 uint32_t next_index(const auto& things) { return static_cast<uint32_t>(things.size()); }
 
@@ -22,7 +19,7 @@ Catalog::Catalog(Sink& sink, Health& health, TickClock& clock)
     : sink_(sink), health_(health), clock_(clock), site_cache_(kFirstCacheSize) {}
 
 void Catalog::add_process(const format::ProcessIdentity& identity) {
-  if (processes_.contains(identity.process)) return;
+  if (!lineage_.add(identity)) return;
   LiveProcess& live = processes_by_pid_[identity.pid];
   Process* process = live.process;
   if (process == nullptr || live.has_chunks) {
@@ -30,19 +27,20 @@ void Catalog::add_process(const format::ProcessIdentity& identity) {
   }
   if (!live.has_chunks) live = {process, true, live.has_run};
   process->name = text_of(identity.name);
-  // A parent is numbered before its child, so no line of ancestors is a circle.
-  processes_[identity.process] = {
-      .process = process,
-      .parent = identity.parent < identity.process ? identity.parent : 0,
-      .first_id = identity.first_id};
+  processes_[identity.process] = {.process = process};
   sink_.on_process(*process);
+}
+
+Catalog::ProcessState& Catalog::state_of(uint32_t process) {
+  add_process({.process = process});
+  return processes_[process];
 }
 
 const Thread& Catalog::thread_of(uint32_t process, const format::ThreadRecord& record) {
   Thread*& thread = threads_[key_of(process, record.tid)];
   const bool is_new = thread == nullptr;
   if (is_new) {
-    Process* owner = processes_[process].process;
+    Process* owner = state_of(process).process;
     processes_by_pid_[owner->pid] = {owner, true, true};
     const auto task = tasks_.find(key_of(static_cast<uint32_t>(owner->pid), record.tid));
     thread = task != tasks_.end() && !task->second.has_hits
@@ -99,23 +97,35 @@ std::optional<Catalog::Succession> Catalog::bind_task(const Thread& thread) {
   return Succession{before, &thread, *task.cpu};
 }
 
-void Catalog::add_definitions(uint32_t process, std::span<const std::byte> bytes) {
-  std::string& stream = processes_[process].unfinished_definition;
-  stream.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
-  std::string_view rest = stream;
-  while (rest.size() >= sizeof(uint32_t)) {
-    const auto size = load<uint32_t>(std::as_bytes(std::span(rest)));
-    if (size > rest.size() - sizeof size) break;
+void Catalog::add_definitions(uint32_t process, std::span<const std::byte> bytes, bool continues) {
+  const auto visit = [&](std::string_view each) {
     Definition definition;
     try {
-      definition = decode_definition(rest.substr(sizeof size, size));
+      definition = decode_definition(each);
     } catch (const Exception&) {
       ++health_[Stat::damaged_definitions];
     }
     std::visit([&](auto& decoded) { define(process, std::move(decoded)); }, definition);
-    rest.remove_prefix(sizeof size + size);
+  };
+  if (!streams_[process].add(as_text(bytes), continues, visit) &&
+      health_[Stat::dropped_definitions] == 0) {
+    ++health_[Stat::damaged_definitions];
   }
-  stream.erase(0, stream.size() - rest.size());
+}
+
+bool Catalog::awaits_rest_of_definition(uint32_t process) const {
+  const auto stream = streams_.find(process);
+  return stream != streams_.end() && !stream->second.unfinished().empty();
+}
+
+void Catalog::add_totals(uint32_t process, const CounterTotals& totals) {
+  state_of(process);
+  totals.visit([&](uint32_t counter, uint64_t hits) { counts_.add_hits(process, counter, hits); });
+}
+
+void Catalog::define(uint32_t process, SettledCount count) {
+  state_of(process);
+  counts_.add_share(process, key_of(count.site_process, count.site), count.hits);
 }
 
 void Catalog::define(uint32_t process, SiteDefinition definition, const Site* former,
@@ -125,7 +135,7 @@ void Catalog::define(uint32_t process, SiteDefinition definition, const Site* fo
   }
   const Key key = key_of(process, definition.id);
   const auto [entry, is_new] = sites_.try_emplace(
-      key, Site{next_index(sites_), processes_[process].process, std::move(definition)});
+      key, Site{next_index(sites_), state_of(process).process, std::move(definition)});
   if (!is_new) return;
   Site& site = entry->second;
   site.first = former != nullptr && former->first != nullptr ? former->first : former;
@@ -135,8 +145,7 @@ void Catalog::define(uint32_t process, SiteDefinition definition, const Site* fo
     define(process, LossReport{site.definition.name.substr(mark_names::kLoss.size())});
   }
   if (site.definition.kind == ProbeKind::count) {
-    counts_.begin_turn(process, site.definition.counter,
-                       {site.definition.id, &site, counted_before});
+    counts_.begin_turn(process, {site.definition.id, site.definition.counter, key, counted_before});
   }
   sink_.on_site(site);
 }
@@ -146,7 +155,7 @@ void Catalog::define(uint32_t process, const ShapeDefinition& shape) {
 }
 
 void Catalog::define(uint32_t process, SiteOfShape site) {
-  const auto shape = shapes_.find(definition_key(process, site.shape));
+  const auto shape = shapes_.find(lineage_.find(process, site.shape));
   if (shape == shapes_.end()) {
     ++health_[Stat::damaged_definitions];
     return;
@@ -159,14 +168,13 @@ void Catalog::define(uint32_t process, SiteOfShape site) {
 }
 
 void Catalog::define(uint32_t process, CounterHandover handover) {
-  counts_.begin_turn(
-      process, handover.counter,
-      {handover.id, find_uncached_site(process, handover.site), handover.counted_before});
+  const Key site = handover.site == 0 ? 0 : lineage_.find(process, handover.site);
+  counts_.begin_turn(process, {handover.id, handover.counter, site, handover.counted_before});
 }
 
 void Catalog::define(uint32_t process, CodeDefinition definition) {
   Code code = {.index = next_index(code_),
-               .process = processes_[process].process,
+               .process = state_of(process).process,
                .name = std::move(definition.name),
                .address = definition.address,
                .bytes = std::move(definition.bytes),
@@ -179,14 +187,14 @@ void Catalog::define(uint32_t process, CodeDefinition definition) {
   }
   const auto [entry, is_new] = code_.try_emplace(key_of(process, definition.id), std::move(code));
   if (!is_new) return;
-  entry->second.generation = ++processes_[process].generations[entry->second.name];
+  entry->second.generation = ++state_of(process).generations[entry->second.name];
   sink_.on_code(entry->second);
 }
 
 void Catalog::define(uint32_t process, CodeRelease release) {
-  const auto entry = code_.find(definition_key(process, release.code));
+  const auto entry = code_.find(lineage_.find(process, release.code));
   if (entry == code_.end()) return;
-  sink_.on_code_release(entry->second, *processes_[process].process, clock_.time_of(release.ticks));
+  sink_.on_code_release(entry->second, *state_of(process).process, clock_.time_of(release.ticks));
 }
 
 void Catalog::define(uint32_t /*process*/, LossReport report) {
@@ -196,35 +204,25 @@ void Catalog::define(uint32_t /*process*/, LossReport report) {
   }
 }
 
-Catalog::Key Catalog::definition_key(uint32_t process, uint32_t id) const {
-  for (;;) {
-    const auto entry = processes_.find(process);
-    if (entry == processes_.end() || entry->second.parent == 0 || id >= entry->second.first_id) {
-      return key_of(process, id);
-    }
-    process = entry->second.parent;
-  }
-}
-
 const Site* Catalog::find_uncached_site(uint32_t process, uint32_t id) const {
-  const auto entry = sites_.find(definition_key(process, id));
+  const auto entry = sites_.find(lineage_.find(process, id));
   return entry == sites_.end() ? nullptr : &entry->second;
 }
 
 void Catalog::finish() {
-  health_[Stat::undefined_counters] += counts_.share_out(
-      [&](uint32_t process) {
-        const auto known = processes_.find(process);
-        if (known == processes_.end()) return Counts::Parent{};
-        return Counts::Parent{known->second.parent, known->second.first_id};
-      },
-      [&](const Site& site, uint32_t process, uint64_t hits) {
-        sink_.on_count(site, *processes_[process].process, hits);
+  health_[Stat::undefined_counters] +=
+      counts_.share_out(lineage_, [&](Key key, uint32_t process, uint64_t hits) {
+        const auto site = sites_.find(key);
+        if (site == sites_.end()) {
+          ++health_[Stat::undefined_counters];
+        } else {
+          sink_.on_count(site->second, *state_of(process).process, hits);
+        }
       });
   // Either of these explains a definition that lacks its end.
   if (health_[Stat::missing_bytes] > 0 || health_[Stat::dropped_definitions] > 0) return;
-  for (const auto& [number, state] : processes_) {
-    if (!state.unfinished_definition.empty()) ++health_[Stat::damaged_definitions];
+  for (const auto& [number, stream] : streams_) {
+    if (!stream.unfinished().empty()) ++health_[Stat::damaged_definitions];
   }
 }
 

@@ -9,8 +9,9 @@
 #include <unordered_map>
 #include <vector>
 
+#include "probes/counts.h"
+#include "probes/lineage.h"
 #include "trace/import/jpt/clock.h"
-#include "trace/import/jpt/counts.h"
 #include "trace/model/sink.h"
 
 namespace jitprobe::trace::jpt {
@@ -19,10 +20,11 @@ class Catalog {
  public:
   Catalog(Sink& sink, Health& health, TickClock& clock);
 
-  /// Call it for each chunk, before anything else is done with its process.
+  /// Only the first call for a process counts.
   void add_process(const format::ProcessIdentity& identity);
-  void add_definitions(uint32_t process, std::span<const std::byte> bytes);
-  Counts& counts() { return counts_; }
+  void add_definitions(uint32_t process, std::span<const std::byte> bytes, bool continues);
+  bool awaits_rest_of_definition(uint32_t process) const;
+  void add_totals(uint32_t process, const CounterTotals& totals);
   const Thread& thread_of(uint32_t process, const format::ThreadRecord& record);
 
   /// A thread as the kernel knows it. Switches name it before its hits do, if it has any.
@@ -56,9 +58,7 @@ class Catalog {
   void finish();
 
  private:
-  /// A process, and a number that is unique within it.
-  using Key = uint64_t;
-  static Key key_of(uint32_t process, uint32_t id) { return Key{process} << 32 | id; }
+  using Key = DefinitionKey;
 
   // Ids are consecutive, so a process's sites do not push each other out of the cache.
   // It grows with their number, and is a power of two.
@@ -71,9 +71,6 @@ class Catalog {
 
   struct ProcessState {
     Process* process = nullptr;
-    uint32_t parent = 0;
-    uint32_t first_id = 0;
-    std::string unfinished_definition;
     std::unordered_map<std::string_view, uint32_t> generations;  ///< of its code, by name
   };
 
@@ -93,9 +90,16 @@ class Catalog {
   void define(uint32_t process, CodeDefinition definition);
   void define(uint32_t process, CodeRelease release);
   void define(uint32_t process, LossReport report);
+  void define(uint32_t process, const ProcessDefinition& own) {
+    add_process(own.identity(process));
+  }
+  void define(uint32_t process, const CounterTotals& totals) { add_totals(process, totals); }
+  void define(uint32_t process, SettledCount count);
+  void define(uint32_t /*process*/, Retirement /*of_no_use_here*/) {}
   void define(uint32_t /*process*/, std::monostate /*unknown*/) {}
 
-  Key definition_key(uint32_t process, uint32_t id) const;
+  /// Makes one up if its definition is lost.
+  ProcessState& state_of(uint32_t process);
   const Site* find_uncached_site(uint32_t process, uint32_t id) const;
 
   Sink& sink_;
@@ -110,6 +114,8 @@ class Catalog {
   std::unordered_map<Key, Site> sites_;
   std::unordered_map<Key, Code> code_;
   std::unordered_map<Key, SiteDefinition> shapes_;
+  std::unordered_map<uint32_t, DefinitionStream> streams_;
+  Lineage lineage_;
   Counts counts_;
   std::vector<CachedSite> site_cache_;
 };

@@ -1,7 +1,5 @@
 #include "trace/import/jpt/clock.h"
 
-#include <span>
-
 namespace jitprobe::trace::jpt {
 namespace {
 
@@ -16,9 +14,7 @@ double slope_between(const ClockSample& from, const ClockSample& to) {
          static_cast<double>(to.ticks - from.ticks);
 }
 
-std::vector<ClockSample> usable_samples(const format::FileHeader& header) {
-  const auto stored =
-      std::span(header.samples).first(std::min(header.sample_count, format::kMaxClockSamples));
+std::vector<ClockSample> usable_samples(std::span<const ClockSample> stored) {
   std::vector<ClockSample> sorted(stored.begin(), stored.end());
   std::ranges::stable_sort(sorted, {}, &ClockSample::ticks);
   std::vector<ClockSample> rising;
@@ -34,8 +30,9 @@ std::vector<ClockSample> usable_samples(const format::FileHeader& header) {
 
 }  // namespace
 
-TickClock::TickClock(const format::FileHeader& header) : samples_(usable_samples(header)) {
-  const bool monotonic = header.clock == format::Clock::monotonic;
+TickClock::TickClock(format::Clock clock, std::span<const ClockSample> samples)
+    : samples_(usable_samples(samples)) {
+  const bool monotonic = clock == format::Clock::monotonic;
   calibrated_ = monotonic || samples_.size() >= 2;
   if (samples_.empty()) samples_.push_back({});
   if (monotonic) samples_.assign(1, {samples_[0].monotonic_ns, samples_[0].monotonic_ns});

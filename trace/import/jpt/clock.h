@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 #include "runtime/format.h"
@@ -12,7 +13,7 @@ namespace jitprobe::trace::jpt {
 /// Never gives an earlier time for later ticks, whatever the samples are.
 class TickClock {
  public:
-  explicit TickClock(const format::FileHeader& header);
+  TickClock(format::Clock clock, std::span<const format::ClockSample> samples);
 
   bool calibrated() const { return calibrated_; }
   int64_t start_time() const { return static_cast<int64_t>(samples_.front().monotonic_ns); }

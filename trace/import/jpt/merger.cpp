@@ -7,59 +7,53 @@
 #include "probes/stored_values.h"
 
 namespace jitprobe::trace::jpt {
-namespace {
 
 using format::RecordHeader;
 
-/// 128 MiB. Bounds the memory that a stream with a lost definition takes.
-constexpr size_t kMaxWaitingChunks = 2048;
-
-bool is_timed(RecordHeader header) { return (header.flags & format::kUntimed) == 0; }
-
-}  // namespace
-
-Merger::Merger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, bool is_ring)
+Merger::Merger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, Shelf& shelf,
+               bool is_ring)
     : sink_(sink),
       health_(health),
       clock_(clock),
       catalog_(catalog),
+      shelf_(shelf),
       is_ring_(is_ring),
-      switches_(sink, health, catalog) {}
+      switches_(sink, health, catalog, shelf) {}
 
-void Merger::add(ChunkPtr chunk) {
-  const uint64_t opened = chunk->header.opened;
-  const std::span<const std::byte> content = chunk->content();
-  const uint32_t process = chunk->header.identity.process;
-  auto cursor = std::make_unique<Cursor>(Cursor{std::move(chunk), content, process});
-  heap_.push_back({opened, chunks_added_++, std::move(cursor)});
-  std::ranges::push_heap(heap_, std::greater());
-  advance_to(opened);
+void Merger::add(Run run) {
+  const uint64_t ticks = run.ticks;
+  unopened_.push_back({ticks, runs_added_++, std::make_unique<Cursor>(Cursor{std::move(run)})});
+  std::ranges::push_heap(unopened_, std::greater());
 }
 
-void Merger::add_switches(ChunkPtr chunk) {
-  const uint64_t opened = chunk->header.opened;
-  switches_.add(std::move(chunk));
-  if (!is_ring_) advance_to(opened);
+void Merger::advance_to(uint64_t horizon) {
+  merge_until(horizon);
+  // Unless a hit waits for its definition, all that is older has been merged.
+  if (switches_.is_in_use() && (heap_.empty() || heap_.front().ticks > horizon)) {
+    flush();
+    switches_.deliver_until(clock_.time_of(horizon));
+  }
 }
 
-void Merger::advance_to(uint64_t opened) {
-  if (!switches_.is_in_use()) {
-    merge_until(opened);
-    return;
+[[gnu::noinline]] void Merger::open_due_runs(uint64_t horizon) {
+  while (!unopened_.empty() &&
+         unopened_.front().ticks <=
+             (heap_.empty() ? horizon : std::min(horizon, heap_.front().ticks))) {
+    std::ranges::pop_heap(unopened_, std::greater());
+    Cursor& cursor = *heap_.emplace_back(std::move(unopened_.back())).cursor;
+    unopened_.pop_back();
+    cursor.records = shelf_.take(cursor.run.piece);
+    cursor.rest = cursor.records.view;
+    std::ranges::push_heap(heap_, std::greater());
   }
-  horizons_.push_back(opened);
-  while (!horizons_.empty()) {
-    const uint64_t horizon = horizons_.front();
-    const int64_t time = clock_.time_of(horizon);
-    if (switches_.awaits(time) && heap_.size() < kMaxWaitingChunks) return;
-    horizons_.pop_front();
-    merge_until(horizon);
-    // Unless a hit waits for its definition, all that is older has been merged.
-    if (heap_.empty() || heap_.front().ticks > horizon) {
-      flush();
-      switches_.deliver_until(time);
-    }
-  }
+}
+
+[[gnu::noinline]] void Merger::add_wait(const Thread& thread, const format::WaitRecord& record) {
+  flush();
+  const Wait wait = {&thread, clock_.time_of(std::min(record.since, record.ticks)),
+                     clock_.time_of(record.ticks)};
+  health_.waited_ns += wait.end - wait.begin;
+  sink_.on_wait(wait);
 }
 
 [[gnu::noinline]] const Thread& Merger::begin_turn(uint32_t process,
@@ -73,23 +67,27 @@ void Merger::advance_to(uint64_t opened) {
 }
 
 void Merger::finish() {
-  stop_waiting_for_definitions();
+  waits_for_definitions_ = false;
   merge_until(UINT64_MAX);
   switches_.deliver_until(INT64_MAX);
 }
 
 // With run() inlined, threads that take turns at every event cost no call.
 [[gnu::flatten]] void Merger::merge_until(uint64_t horizon) {
-  while (!heap_.empty() && heap_.front().ticks <= horizon) {
+  for (;;) {
+    if (!unopened_.empty() && (heap_.empty() || unopened_.front().ticks <= heap_.front().ticks)) {
+      open_due_runs(horizon);
+    }
+    if (heap_.empty() || heap_.front().ticks > horizon) return;
     Turn& first = heap_.front();
-    uint64_t limit = horizon;
+    uint64_t limit = unopened_.empty() ? horizon : std::min(horizon, unopened_.front().ticks - 1);
     for (size_t child = 1; child <= 2 && child < heap_.size(); ++child) {
       const Turn& rival = heap_[child];
       limit = std::min(limit, rival.sequence < first.sequence ? rival.ticks - 1 : rival.ticks);
     }
     const Stop stop = run(first, limit);
     if (stop == Stop::at_end || stop == Stop::at_broken_record) [[unlikely]] {
-      flush();  // The batch points into the chunk.
+      flush();  // The batch points into the run.
       count_loss(*first.cursor, stop);
       std::swap(first, heap_.back());
       heap_.pop_back();
@@ -116,6 +114,7 @@ Merger::Stop Merger::run(Turn& turn, uint64_t limit) {
   Cursor& cursor = *turn.cursor;
   std::span<const std::byte> rest = cursor.rest;
   uint64_t ticks = turn.ticks;
+  const uint32_t process = cursor.run.process;
   const auto stop = [&](Stop reason) {
     cursor.rest = rest;
     turn.ticks = ticks;
@@ -125,23 +124,28 @@ Merger::Stop Merger::run(Turn& turn, uint64_t limit) {
   while (rest.size() >= sizeof(RecordHeader)) {
     const auto header = load<RecordHeader>(rest);
     const uint32_t values_offset = format::values_offset(is_timed(header));
-    if (header.size < values_offset || header.size > rest.size() || header.size % 8 != 0)
-        [[unlikely]] {
+    if (!format::is_sound(header, rest.size())) [[unlikely]] {
       return stop(Stop::at_broken_record);
     }
     if (is_timed(header)) ticks = load<uint64_t>(rest.subspan(sizeof header));
     if (ticks > limit) return stop(Stop::at_limit);
 
-    if (header.site == format::kThreadSite) [[unlikely]] {
-      if (header.size < sizeof(format::ThreadRecord)) return stop(Stop::at_broken_record);
-      cursor.thread = &begin_turn(cursor.process, load<format::ThreadRecord>(rest));
+    if (!is_event(header)) [[unlikely]] {
+      if (header.site == format::kThreadSite && header.size >= sizeof(format::ThreadRecord)) {
+        cursor.thread = &begin_turn(process, load<format::ThreadRecord>(rest));
+      } else if (header.site == format::kWaitSite && header.size >= sizeof(format::WaitRecord) &&
+                 cursor.thread != nullptr) {
+        add_wait(*cursor.thread, load<format::WaitRecord>(rest));
+      } else {
+        return stop(Stop::at_broken_record);
+      }
       rest = rest.subspan(header.size);
       continue;
     }
-    const Site* site = catalog_.find_site(cursor.process, header.site);
+    const Site* site = catalog_.find_site(process, header.site);
     const auto values = rest.first(header.size).subspan(values_offset);
     if (site == nullptr) [[unlikely]] {
-      if (may_wait()) return stop(Stop::at_unknown_site);
+      if (waits_for_definitions_) return stop(Stop::at_unknown_site);
       ++health_[Stat::undefined_events];
     } else if (values.size() < site->definition.value_bytes || cursor.thread == nullptr)
         [[unlikely]] {
@@ -171,13 +175,15 @@ void Merger::add_to_batch(const Hit& hit) {
   }
 }
 
-bool Merger::may_wait() const { return waits_for_definitions_ && heap_.size() < kMaxWaitingChunks; }
+void Merger::count_missing(uint64_t events) {
+  health_[is_ring_ ? Stat::overwritten_events : Stat::damaged_events] += events;
+}
 
 void Merger::count_loss(const Cursor& cursor, Stop stop) {
-  if (cursor.chunk->is_cut()) return;  // That is counted in bytes.
-  const uint64_t ever = format::events_ever(cursor.chunk->header.fill);
+  if (cursor.run.piece.is_cut) return;  // That is counted in bytes.
+  const uint64_t ever = cursor.run.events;
   if (stop == Stop::at_end && is_ring_ && ever >= cursor.events) {
-    health_[Stat::overwritten_events] += ever - cursor.events;
+    count_missing(ever - cursor.events);
   } else if (stop != Stop::at_end || ever != cursor.events) {
     ++health_[Stat::damaged_chunks];
   }

@@ -1,47 +1,100 @@
 #include "trace/import/jpt/parser.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
-#include <cstring>
 #include <utility>
 
-namespace jitprobe::trace::jpt {
+#include "probes/stored_values.h"
 
-void Parser::parse(std::span<const std::byte> bytes) {
-  file_size_ += bytes.size();
-  while (!bytes.empty()) {
-    const std::span<std::byte> room = chunk_->storage().subspan(filled_);
-    const size_t size = std::min(room.size(), bytes.size());
-    std::memcpy(room.data(), bytes.data(), size);
-    bytes = bytes.subspan(size);
-    filled_ += static_cast<uint32_t>(size);
-    if (size == room.size()) end_chunk();
+namespace jitprobe::trace::jpt {
+namespace {
+
+constexpr size_t kUpToVersion = offsetof(format::FileHeader, architecture);
+
+}  // namespace
+
+bool recognizes(std::string_view start) {
+  const std::string_view magic(format::kMagic.data(), format::kMagic.size());
+  return magic.starts_with(start.substr(0, magic.size()));
+}
+
+Parser::Parser(Sink& sink, Origin origin, Hits hits)
+    : origin_(std::move(origin)), destination_{sink, origin_.file, hits} {}
+
+void Parser::choose_scanner() {
+  const auto version =
+      load<uint32_t>(std::span(gathered_).subspan(offsetof(format::FileHeader, version)));
+  switch (version) {
+    case 0: refuse_damaged_header();
+    case 1: scanner_ = scan_version_1(destination_); break;
+    case 2: scanner_ = scan_version_2(destination_); break;
+    default:
+      throw Refusal(fmt::format(
+          "the trace has format version {}, and this jitprobe reads up to {}; use a newer jitprobe",
+          version, format::kVersion));
   }
 }
 
-void Parser::end_chunk() {
-  ChunkPtr chunk = std::exchange(chunk_, make_chunk());
-  chunk->size = std::exchange(filled_, 0);
-  if (!reader_) {
-    reader_.emplace(chunk->storage().first(chunk->size), sink_);
-  } else if (reader_->is_ring() && chunk->size >= sizeof chunk->header &&
-             (chunk->header.kind == format::ChunkKind::events ||
-              chunk->header.kind == format::ChunkKind::switches)) {
-    reader_->note_process(chunk->header);
-    ring_.push_back(std::move(chunk));
-  } else {
-    reader_->add(std::move(chunk));
+// A sound trace can be nearly all padding. That takes no memory, and one wrapper bounds its time.
+void Parser::excuse_from_bomb_check(uint64_t bytes) const {
+  if (origin_.wrappers == 1)
+    origin_.unpacking->written -= std::min(origin_.unpacking->written, bytes);
+}
+
+void Parser::parse(std::span<const std::byte> bytes) {
+  const auto advance = [&](uint64_t wanted) {
+    const auto part = bytes.first(std::min<uint64_t>(wanted, bytes.size()));
+    bytes = bytes.subspan(part.size());
+    position_ += part.size();
+    return part;
+  };
+  while (!bytes.empty()) {
+    const Scanner::Step step = scanner_ ? scanner_->step() : Scanner::Step{0, kUpToVersion};
+    if (position_ < step.offset) {
+      excuse_from_bomb_check(advance(step.offset - position_).size());
+      continue;
+    }
+    std::span<const std::byte> part = advance(step.size - gathered_.size());
+    if (step.is_mostly_zeros) excuse_from_bomb_check(part.size());
+    if (part.size() < step.size || !scanner_) {
+      gathered_.insert(gathered_.end(), part.begin(), part.end());
+      part = gathered_;
+    }
+    if (part.size() < step.size) return;
+    if (!scanner_) {
+      choose_scanner();
+      continue;
+    }
+    scanner_->take(part);
+    gathered_.clear();
   }
 }
 
 Health Parser::finish() {
-  end_chunk();
-  Reader& reader = *reader_;
-  reader.end_definitions();
-  std::ranges::stable_sort(ring_, {}, [](const ChunkPtr& chunk) {
-    return std::pair(chunk->header.kind == format::ChunkKind::events, chunk->header.opened);
-  });
-  for (ChunkPtr& chunk : ring_) reader.add(std::move(chunk));
-  return reader.finish(file_size_);
+  if (!scanner_) refuse_short_header();
+  if (!gathered_.empty()) scanner_->take(gathered_);
+  return scanner_->finish(position_);
+}
+
+Health Parser::read_file() {
+  constexpr size_t kPage = 4096;
+  std::vector<std::byte> buffer(format::kMaxBlockContent);
+  // A file that is being recorded grows. What its pool held when we passed it follows on from the
+  // end that it has after that.
+  for (int round = 0; round < 2; ++round) {
+    for (const uint64_t end = origin_.file->size(); position_ < end;) {
+      if (scanner_) position_ = std::clamp(scanner_->step().offset, position_, end);
+      size_t size = std::min<uint64_t>(buffer.size(), end - position_);
+      if (scanner_ && destination_.hits == Hits::unwanted) {
+        size = std::min(size, std::max(scanner_->step().size, kPage));
+      }
+      size = origin_.file->read_at(position_, std::span(buffer).first(size));
+      if (size == 0) break;
+      parse(std::span(buffer).first(size));
+    }
+  }
+  return finish();
 }
 
 }  // namespace jitprobe::trace::jpt

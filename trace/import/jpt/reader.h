@@ -1,58 +1,64 @@
-// Reads a trace from its chunks. Parser finds them in a stream of bytes; whoever can seek in the
-// file fetches them, which saves a copy and keeps a ring out of memory.
+// Makes the model of a trace's parts, whichever version of the format they come from.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <span>
 
 #include "trace/import/importer.h"
 #include "trace/import/jpt/catalog.h"
-#include "trace/import/jpt/chunk.h"
 #include "trace/import/jpt/clock.h"
 #include "trace/import/jpt/merger.h"
+#include "trace/import/jpt/shelf.h"
 
 namespace jitprobe::trace::jpt {
 
-/// Also true of a trace that was cut off within its magic number.
-bool recognizes(std::string_view start);
+/// Without them it is much quicker, and only counts the events.
+enum class Hits : uint8_t { wanted, unwanted };
+
+struct Destination {
+  Sink& sink;
+  const RandomAccess* file;
+  Hits hits;
+};
+
+[[noreturn]] void refuse_short_header();
+[[noreturn]] void refuse_damaged_header();
+
+/// A chunk as its writer has left it.
+struct RawChunk {
+  format::ChunkHeader header{};
+  Piece content;  ///< but for counters
+  CounterTotals counters;
+  size_t drained = 0;  ///< how much of the content is in blocks too
+};
+
+/// How many bytes behind a header of this size have a meaning.
+size_t content_size(const format::ChunkHeader& header, size_t header_size);
 
 class Reader {
  public:
-  /// `start` is the file's first kChunkSize bytes, or all of a shorter one. Throws if it is not a
-  /// trace that this version reads. Nothing that comes later is an error: damage is counted.
-  Reader(std::span<const std::byte> start, Sink& sink);
+  /// The header's own samples are not looked at.
+  Reader(const Destination& destination, const format::FileHeader& header,
+         std::span<const format::ClockSample> samples);
 
-  bool is_ring() const { return header_->ring_chunks != 0; }
+  Health& health() { return health_; }
+  TickClock& clock() { return clock_; }
+  Shelf& shelf() { return shelf_; }
+  Catalog& catalog() { return catalog_; }
+  Merger& merger() { return merger_; }
 
-  /// Chunks go in file order, except that those of events may follow all others, and that those of
-  /// a ring's events are sorted by `opened`, and follow its switches, which are sorted likewise.
-  void add(ChunkPtr chunk);
+  RawChunk keep_chunk(const format::ChunkHeader& header, std::span<const std::byte> content,
+                      uint64_t offset, bool is_cut);
+  void add_chunk(RawChunk chunk);
 
-  /// Takes the place of add() for all chunks of switches. Call it before any events are added.
-  void fetch_switches_from(SwitchQueue::Source source) {
-    merger_.switches().fetch_from(std::move(source));
-  }
-
-  /// For each of a ring's chunks of events, before any is added. A process may have no other kind
-  /// of chunk, and its children's events, which need it to find their sites, may be older.
-  void note_process(const format::ChunkHeader& header);
-
-  /// Takes the place of add() for a chunk of events whose hits are not wanted. Those of a ring
-  /// count as overwritten.
-  void skip_events(const format::ChunkHeader& header);
-
-  /// Says that only chunks of events follow.
-  void end_definitions() { merger_.stop_waiting_for_definitions(); }
-
-  Health finish(uint64_t file_size);
+  Health finish();
 
  private:
-  std::unique_ptr<const format::FileHeader> header_;
   Sink& sink_;
   Health health_;
   TickClock clock_;
+  Shelf shelf_;
   Catalog catalog_;
   Merger merger_;
 };

@@ -13,10 +13,6 @@ using format::SwitchRecord;
 /// Low enough that no difference of times overflows.
 constexpr uint64_t kMaxTime = uint64_t{1} << 61;
 
-int64_t time_of(std::span<const std::byte> record) {
-  return static_cast<int64_t>(std::min(load<uint64_t>(record), kMaxTime));
-}
-
 /// The kernel does not tell an ordinary user what kind of sleep it is.
 std::string_view state_after(SwitchKind kind) {
   if (kind == SwitchKind::preempted) return "R+";
@@ -25,41 +21,29 @@ std::string_view state_after(SwitchKind kind) {
 
 }  // namespace
 
-void SwitchQueue::add(ChunkPtr chunk) {
+void SwitchQueue::add(Piece piece, size_t stride) {
   in_use_ = true;
-  const std::span<const std::byte> content = chunk->content();
-  const size_t count = content.size() / sizeof(SwitchRecord);
-  // In a ring, the chunk may have held events before.
-  health_[Stat::overwritten_events] += format::events_ever(chunk->header.fill);
-  if (!chunk->is_cut() && content.size() % sizeof(SwitchRecord) != 0) {
-    ++health_[Stat::damaged_chunks];
-  }
-  last_was_full_ = count == format::kSwitchesPerChunk;
-  if (count == 0) return;
-  records_added_ += count;
-  last_added_ = time_of(content.subspan((count - 1) * sizeof(SwitchRecord)));
-  chunks_.push_back(std::move(chunk));
-}
-
-void SwitchQueue::fetch_from(Source source) {
-  in_use_ = true;
-  source_ = std::move(source);
+  stride_ = stride;
+  pieces_.push_back(std::move(piece));
 }
 
 bool SwitchQueue::has_next() {
-  if (rest_.size() >= sizeof(SwitchRecord)) return true;
-  while (chunks_.empty()) {
-    ChunkPtr chunk = source_ ? source_() : nullptr;
-    if (!chunk) return false;
-    add(std::move(chunk));
+  for (; rest_.size() < stride_; pieces_.pop_front()) {
+    if (pieces_.empty()) return false;
+    current_ = shelf_.take(pieces_.front());
+    rest_ = current_.view;
+    if (!pieces_.front().is_cut && rest_.size() % stride_ != 0) ++health_[Stat::damaged_chunks];
   }
-  current_ = std::move(chunks_.front());
-  chunks_.pop_front();
-  rest_ = current_->content();
   return true;
 }
 
-int64_t SwitchQueue::next_time() const { return time_of(rest_); }
+SwitchRecord SwitchQueue::next() const {
+  return load<SwitchRecord>(rest_.first(stride_).last(sizeof(SwitchRecord)));
+}
+
+int64_t SwitchQueue::next_time() const {
+  return static_cast<int64_t>(std::min(next().monotonic_ns, kMaxTime));
+}
 
 void SwitchQueue::deliver(std::span<Hit> hits) {
   // Switches go out up to the time of a chunk or a thread, and a damaged one may state any.
@@ -82,8 +66,8 @@ void SwitchQueue::deliver_until(int64_t time) {
   while (has_next() && next_time() <= time) {
     if (next_time() < now_) ++health_[Stat::clamped_times];
     now_ = std::max(now_, next_time());
-    announce(load<SwitchRecord>(rest_));
-    rest_ = rest_.subspan(sizeof(SwitchRecord));
+    announce(next());
+    rest_ = rest_.subspan(stride_);
   }
 }
 

@@ -49,6 +49,7 @@ class Content : private Sink {
   }
   void on_switch(const ContextSwitch& change) override { sink_.on_switch(change); }
   void on_wakeup(const Wakeup& wakeup) override { sink_.on_wakeup(wakeup); }
+  void on_wait(const Wait& wait) override { sink_.on_wait(wait); }
   void on_kernel_event(const KernelEvent& event) override { sink_.on_kernel_event(event); }
   bool takes_kernel_events() const override { return sink_.takes_kernel_events(); }
   void on_count(const Site& site, const Process& in, uint64_t hits) override {

@@ -1,4 +1,4 @@
-#include "runtime/switches/perf_buffer.h"
+#include "recorder/switches/perf_buffer.h"
 
 #include <fmt/core.h>
 #include <jitprobe/exception.h>
@@ -61,8 +61,6 @@ int open_event(int cpu, uint64_t read_format) {
   attributes.disabled = attributes.inherit = attributes.enable_on_exec = 1;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
-  attributes.watermark = 1;
-  attributes.wakeup_watermark = kBufferSize / 4;
   return static_cast<int>(
       syscall(SYS_perf_event_open, &attributes, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC));
 }

@@ -12,7 +12,7 @@
 #include "runtime/format.h"
 #include "runtime/recording.h"
 
-namespace jitprobe::recorder {
+namespace jitprobe::tracing {
 
 /// It never changes, as stubs are made for it.
 format::Clock clock();
@@ -27,10 +27,14 @@ void write(Recording& recording, std::string_view definition);
 /// To each of them.
 void write(std::string_view definition);
 
+/// `fork` calls these by itself, and `_Fork` does not. The first one's result is for the second.
+bool before_fork();
+void after_fork_in_child(bool was_inside_record);
+
 /// Records into the trace at `path` instead of the environment's, until end_session().
 /// `define_all` first gives it the definitions of all that exists.
 void begin_session(const std::filesystem::path& path,
                    const std::function<void(Recording&)>& define_all);
 void end_session();
 
-}  // namespace jitprobe::recorder
+}  // namespace jitprobe::tracing

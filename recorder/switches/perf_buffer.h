@@ -29,8 +29,6 @@ class PerfBuffer {
   PerfBuffer(const PerfBuffer&) = delete;
   PerfBuffer& operator=(const PerfBuffer&) = delete;
 
-  /// Polls as readable when the buffer is a quarter full.
-  int descriptor() const { return fd_; }
   /// Empties the buffer into `events`, in time order.
   void drain(std::vector<Event>& events);
   /// How many records found the buffer full, so far.
