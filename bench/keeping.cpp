@@ -68,8 +68,9 @@ Row size_row(const char* name, std::optional<double> at_most, std::function<doub
 double regex_bytes() {
   const ScratchFolder scratch;
   const std::string trace = scratch.path() / "trace.jpt";
-  quiet_output_of({JITPROBE_COMMAND, "record", "-o", trace, "--", REGEX_EXAMPLE, "[0-9]+(ms|us)",
-                   BENCH_SOURCE_DIR "/../docs/performance.md", "100"});
+  const std::string text = BENCH_SOURCE_DIR "/../docs/performance.md";
+  quiet_output_of(
+      {JITPROBE_COMMAND, "record", "-o", trace, "--", REGEX_EXAMPLE, "[0-9]+(ms|us)", text, "100"});
   return bytes_per_event(trace);
 }
 

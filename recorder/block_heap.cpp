@@ -78,7 +78,12 @@ uint64_t BlockHeap::add_pool(uint32_t chunks) {
   file_.claim(end);
   // Written, they are in memory and have their room on the disk.
   static constinit std::array<std::byte, kChunkSize> zeros{};
-  for (uint64_t next = start; next < end; next += kChunkSize) file_.write(next, zeros);
+  for (uint64_t next = start; next < end; next += kChunkSize) {
+    file_.write(next, zeros);
+    // It tells an empty chunk from one that a power cut has zeroed.
+    const auto number = static_cast<uint32_t>(next / kChunkSize);
+    file_.write(next + offsetof(format::ChunkHeader, number), std::as_bytes(std::span(&number, 1)));
+  }
   write_header(BlockKind::pool, offset, end - offset);
   shared(file_.header().blocks_end) = end;
   pools_[offset] = end - offset;

@@ -58,7 +58,6 @@ void ChunkPool::offer() {
     const auto [number, header] = *free_.begin();
     free_.erase(free_.begin());
     const auto ticket = static_cast<uint32_t>(offers_made_++);
-    header->number = number;
     header->serial = offers_made_;
     on_offer_.push_back({.header = header, .number = number, .serial = offers_made_});
     shared(state_.offers[ticket % kOffers])
@@ -94,7 +93,11 @@ void ChunkPool::give_back_all_of(uint32_t process) {
 // With zeros, padding packs to nothing, and a record that is being written shows by its header.
 void ChunkPool::recycle(const TakenChunk& chunk) {
   shared(chunk.header->kind) = format::ChunkKind::unused;
-  std::memset(chunk.header, 0, kChunkSize);
+  constexpr size_t kNumber = offsetof(format::ChunkHeader, number);
+  constexpr size_t kRest = kNumber + sizeof chunk.number;
+  std::memset(chunk.header, 0, kNumber);
+  std::memset(chunk.bytes().data() + kRest, 0, kChunkSize - kRest);
+  chunk.header->number = chunk.number;
   free_[chunk.number] = chunk.header;
 }
 

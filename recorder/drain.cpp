@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,6 +51,15 @@ format::TaskName name_of_thread(uint32_t pid, uint32_t tid) {
   if (const ssize_t size = read(fd, name.data(), name.size()); size > 0) name[size - 1] = '\0';
   close(fd);
   return name;
+}
+
+/// Also true of a zombie, since Linux 5.3.
+bool has_exited(pid_t pid) {
+  pollfd process = {.fd = static_cast<int>(system_call(SYS_pidfd_open, pid, 0)), .events = POLLIN};
+  if (process.fd < 0) return kill(pid, 0) != 0 && errno == ESRCH;
+  const bool is_zombie = poll(&process, 1, 0) > 0 && (process.revents & POLLIN) != 0;
+  close(process.fd);
+  return is_zombie;
 }
 
 }  // namespace
@@ -255,7 +265,7 @@ void Drain::answer_questions() {
 bool Drain::has_ended(const TakenChunk& chunk) {
   const format::Presence presence = chunk.header->presence;
   const auto pid = static_cast<pid_t>(process_of(chunk).identity.pid);
-  return (presence.has_our_pids != 0 && pid > 0 && kill(pid, 0) != 0 && errno == ESRCH) ||
+  return (presence.has_our_pids != 0 && pid > 0 && has_exited(pid)) ||
          (presence.holds_lock != 0 && !file_.is_locked_at(chunk.writer.process));
 }
 

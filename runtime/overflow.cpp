@@ -38,13 +38,14 @@ int back_with_disk(FileMapping& file, uint64_t first, uint32_t count) {
 
 }  // namespace
 
-ChunkHeader* claim(FileMapping& file, int& error) noexcept {
+ChunkHeader* claim(FileMapping& file, bool has_filled_one, int& error) noexcept {
   FileHeader& header = file.header();
   const uint64_t first = format::first_overflow_chunk(header.claimed_end);
   uint64_t count = shared(header.overflow_chunks);
+  const uint64_t limit = (ring_chunks(header) + kSpareChunks) * (has_filled_one ? 2 : 1);
   ChunkHeader* chunk = nullptr;
   do {
-    const bool is_full = header.ring_bytes != 0 && count >= ring_chunks(header) + kSpareChunks;
+    const bool is_full = header.ring_bytes != 0 && count >= limit;
     error = is_full ? ENOBUFS : back_with_disk(file, first, static_cast<uint32_t>(count + 1));
     if (error != 0) return nullptr;
     chunk = file.chunk(first + count);

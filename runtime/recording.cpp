@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "runtime/clock.h"
@@ -24,6 +25,7 @@ namespace {
 constexpr int kTurnsBeforeSleep = 10'000;
 constexpr long kLongestSleepNs = 10'000'000;
 constexpr uint64_t kLongestWaitForNameNs = 250'000'000;
+constexpr uint64_t kLongestWaitForOwnRecorderNs = 5'000'000'000;
 constexpr uint32_t kMaxCounterRegions = 1 << 20;
 
 }  // namespace
@@ -105,6 +107,15 @@ format::ProcessIdentity Recording::identity() noexcept {
           .name = process_name_};
 }
 
+void Recording::note_pid_namespace() noexcept {
+  if (system_call(SYS_getppid) == 0) is_in_other_namespace_ = true;
+}
+
+bool Recording::is_exhausted() const noexcept {
+  return is_exhausted_ || (local_->waited_in_vain_ns > kLongestWaitForOwnRecorderNs &&
+                           shared(header().pool.offered) == shared(header().pool.taken));
+}
+
 void Recording::hold_lock() noexcept {
   const uint32_t process = identity().process;
   if (!local_->holds_lock) local_->holds_lock = file_.hold_byte(process);
@@ -116,9 +127,11 @@ void Recording::give_up(int error) noexcept {
   if (file_.is_intact() &&
       shared(header().losses.growth_error).compare_exchange_strong(none, error) &&
       header().pool.is_watched == 0) {
-    write_to_stderr(
-        "jitprobe: the trace file can't grow: the disk is nearly full, or a limit is reached. "
-        "The program runs on, and lost events are counted.\n");
+    write_to_stderr(error == ENOBUFS
+                        ? "jitprobe: the ring is full, and its recorder has gone. The program "
+                          "runs on, and lost events are counted.\n"
+                        : "jitprobe: the trace file can't grow: the disk is nearly full, or a "
+                          "limit is reached. The program runs on, and lost events are counted.\n");
   }
 }
 
@@ -154,12 +167,13 @@ ChunkHeader* Recording::take(format::ChunkKind kind, uint32_t lane, ChunkHeader*
   ChunkHeader* chunk = take_offer(lane, error);
   if (chunk == nullptr && !pool::has_recorder(header().pool)) {
     if (full != nullptr) chunk = overflow::exchange(file_, *full);
-    if (chunk == nullptr) chunk = overflow::claim(file_, error);
+    if (chunk == nullptr) chunk = overflow::claim(file_, full != nullptr, error);
   }
   if (chunk == nullptr) {
     if (error != 0) give_up(error);
     return nullptr;
   }
+  if (local_->waited_in_vain_ns != 0) local_->waited_in_vain_ns = 0;
   if (chunk->fill == 0) chunk->fill = sizeof *chunk;
   chunk->opened = read_ticks(clock_);
   chunk->identity = identity();
@@ -180,6 +194,12 @@ void Recording::wait_for_chunk() noexcept {
   for (int turn = 0; turn < kTurnsBeforeSleep && shared(state.offered) == offered; ++turn)
     machine::read_counter();
   if (shared(state.offered) == offered) pool::sleep_on(state.offered, offered, kLongestSleepNs);
+  if (local_->has_own_recorder) {
+    // Not the time that a debugger has stopped the process for, nor that of each thread.
+    const uint64_t now = monotonic_ns();
+    local_->waited_in_vain_ns +=
+        std::min<uint64_t>(now - local_->waited_until_ns.exchange(now), kLongestSleepNs);
+  }
   if (state.recorder_pid != 0 && !is_in_other_namespace_ &&
       system_call(SYS_tgkill, state.recorder_pid, state.recorder, 0) == -ESRCH) {
     shared(state.recorder) = 0;
@@ -189,9 +209,9 @@ void Recording::wait_for_chunk() noexcept {
 ChunkHeader* Recording::await(format::ChunkKind kind, uint32_t lane,
                               uint32_t first_counter) noexcept {
   ChunkHeader* chunk = take(kind, lane, nullptr, first_counter);
-  if (chunk != nullptr || is_exhausted_) return chunk;
+  if (chunk != nullptr || is_exhausted()) return chunk;
   const uint64_t since = read_ticks(clock_);
-  while (chunk == nullptr && !is_exhausted_) {
+  while (chunk == nullptr && !is_exhausted()) {
     wait_for_chunk();
     chunk = take(kind, lane, nullptr, first_counter);
   }

@@ -34,8 +34,8 @@ class Recording {
   /// is none now. While there is a recorder, it makes no system call but to map a larger pool.
   format::ChunkHeader* take(format::ChunkKind kind, uint32_t lane, format::ChunkHeader* full,
                             uint32_t first_counter = 0) noexcept;
-  /// Whether there will never be one again.
-  bool is_exhausted() const noexcept { return is_exhausted_; }
+  /// Whether it is of no use to wait for one.
+  bool is_exhausted() const noexcept;
   /// Returns when there may be one, or after a few milliseconds.
   void wait_for_chunk() noexcept;
   /// Both in turn, for outside of a hit. Returns null only if it is exhausted.
@@ -62,6 +62,12 @@ class Recording {
   /// another pid namespace.
   void hold_lock() noexcept;
 
+  /// The recorder is a thread of this process. It may need a lock that a waiting thread holds, such
+  /// as malloc's under a signal handler, so waits for it have an end.
+  void note_own_recorder() noexcept { local_->has_own_recorder = true; }
+  /// For the child of a fork, which may be in a new one.
+  void note_pid_namespace() noexcept;
+
   /// Makes the child of a fork join anew, where the kernel has not.
   void wipe() noexcept;
 
@@ -80,6 +86,9 @@ class Recording {
     std::atomic<uint32_t> first_id;
     std::atomic<uint32_t> pid;
     std::atomic<bool> holds_lock;
+    std::atomic<bool> has_own_recorder;
+    std::atomic<uint64_t> waited_in_vain_ns;  ///< since a chunk was last taken
+    std::atomic<uint64_t> waited_until_ns;
     format::ChunkHeader* definitions;
     /// For each index, the number of the first chunk of a list.
     std::array<std::atomic<uint32_t>, kMaxCounters / kCounterStride> counters;

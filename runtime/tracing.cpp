@@ -188,6 +188,7 @@ void after_fork_in_child(bool was_inside_record) {
     active_recording = all.back();
   }
   if (traces->clock == format::Clock::monotonic && !all.empty()) note_time_namespace();
+  for (Recording* recording : all) recording->note_pid_namespace();
   settle_counters();
   // A ring keeps the definitions that live processes may need, and so must know of this one.
   for (Recording* recording : all) {
@@ -228,6 +229,7 @@ void begin_session(const std::filesystem::path& path,
   int error = 0;
   Recording* recording = open_recording(path, error);
   if (recording == nullptr) throw Exception(describe_failure(path, error));
+  recording->note_own_recorder();
   try {
     define_all(*recording);
   } catch (...) {

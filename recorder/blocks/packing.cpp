@@ -16,13 +16,11 @@ namespace {
 
 using format::RecordHeader;
 
-enum Way : uint8_t {
-  kFollower = 0,   ///< the record behind the last one's model, as in a loop
-  kNear = 1,       ///< 1 byte says how many words back it is
-  kFar = 2,        ///< 2 bytes do
-  kOtherSite = 3,  ///< to 6: the record before, with 1 to 4 bytes of difference in its site
-  kNoModel = 7,    ///< the header follows
-};
+// The ways to name a record's model.
+constexpr uint32_t kFollower = 0;   // the record behind the last one's model, as in a loop
+                                    // 1 or 2: so many bytes say how many words back it is
+constexpr uint32_t kOtherSite = 3;  // to 6: the one before, with 1 to 4 bytes of difference in site
+constexpr uint32_t kNoModel = 7;    // the header follows
 
 constexpr size_t kWord = sizeof(uint64_t);
 constexpr size_t kGroup = 8 * kWord;

@@ -1,6 +1,7 @@
 // The buffer, written from C++ as stubs write it, so that ThreadSanitizer can follow.
 #include <array>
 #include <atomic>
+#include <latch>
 
 #include "machine.h"
 #include "recorder/recorder.h"
@@ -15,8 +16,8 @@ namespace {
 class Buffer : public RuntimeTest {
  protected:
   /// Ends when the result is destroyed.
-  std::shared_ptr<void> record(uint64_t ring_bytes = 0) const {
-    auto recorder = std::make_shared<Recorder>(path, RecorderOptions{.ring_bytes = ring_bytes});
+  std::shared_ptr<void> record(const RecorderOptions& options = {}) const {
+    auto recorder = std::make_shared<Recorder>(path, options);
     tracing::begin_session(recorder->path(), [&](Recording& recording) {
       tracing::write(recording, encode(rax_site(site_, "hit")));
     });
@@ -58,7 +59,7 @@ TEST_F(Buffer, GrowsUnderThreadsThatTakeOverEachOthersLanes) {
 
 TEST_F(Buffer, ARingPassesChunksBetweenThreads) {
   {
-    const auto session = record(128 << 10);
+    const auto session = record({.ring_bytes = 128 << 10});
     in_threads(6, [&] { write(50'000); });
   }
   const LoadedTrace trace = load_trace(path);
@@ -85,6 +86,22 @@ TEST_F(Buffer, SessionsComeAndGoUnderWriters) {
     EXPECT_FALSE(seen_by_thread.empty());
     for (const auto& [tid, seen] : seen_by_thread) EXPECT_EQ(seen, sequence(seen.size(), seen[0]));
   }
+}
+
+TEST_F(Buffer, GivesUpOnAnOwnRecorderThatWaitsForTheProgram) {
+  struct Stuck : Source {
+    void drain(const Outlet& /*outlet*/) override { is_free.wait(); }
+    std::latch is_free{1};
+  } stuck;
+  constexpr uint64_t kHits = 300'000;
+  {
+    const auto session = record({.sources = {&stuck}});
+    write(kHits);
+    stuck.is_free.count_down();
+  }
+  const LoadedTrace trace = load_trace(path);
+  EXPECT_GT(trace.health[Stat::dropped_events], 0);
+  EXPECT_EQ(trace.events.size() + trace.health[Stat::dropped_events], kHits);
 }
 
 TEST(ClockChoice, TakesTheCounterOnlyIfItIsInvariantAndTrusted) {

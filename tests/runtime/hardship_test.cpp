@@ -185,6 +185,45 @@ TEST_F(Hardship, ATraceThatIsEmptiedUnderASession) {
             Lines{"events are missing: the trace was emptied while it was being recorded"});
 }
 
+TEST_F(Hardship, AForkOfAnInitThatNeverProbes) {
+  constexpr int kNotAllowed = 77;
+  const Loop loop({snapshot("hit")});
+  int status = 0;
+  {
+    const Session session(path);
+    status = wait_status(in_child([&] {
+      if (unshare(CLONE_NEWPID) != 0) _exit(kNotAllowed);
+      const pid_t init = in_child([&] {
+        // Until its pid means nothing outside, or something else.
+        for (int i = 0; i < 30; ++i) wait_status(in_child([] {}));
+        const pid_t child = in_child([&] {
+          loop.run(10);
+          usleep(1'200'000);
+          loop.run(99'990, 10);
+        });
+        EXPECT_EQ(wait_status(child), 0);
+      });
+      EXPECT_EQ(wait_status(init), 0);
+    }));
+  }
+  if (WEXITSTATUS(status) == kNotAllowed) GTEST_SKIP() << "may not make a pid namespace";
+  EXPECT_EQ(status, 0);
+  EXPECT_EQ(indices(load_sound_trace(), "hit"), sequence(100'000));
+}
+
+TEST_F(Hardship, APoolThatAPowerCutHasZeroed) {
+  const Loop loop({snapshot("hit")});
+  wait_status(in_child([&] {
+    const Session session(path);
+    loop.run(10);
+    raise(SIGKILL);
+  }));
+  ASSERT_EQ(problems(load_trace(path).health), Lines{});
+  const std::string zeros(size_t{2} * format::kChunkSize, '\0');
+  std::fstream(path).seekp(format::kChunkSize) << zeros;
+  EXPECT_EQ(load_trace(path).health[Stat::damaged_chunks], 2);
+}
+
 TEST_F(Hardship, AFullDisk) {
   constexpr int kNotAllowed = 77;
   const TempDir disk;

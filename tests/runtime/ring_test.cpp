@@ -117,6 +117,20 @@ TEST_F(Ring, StaysSmallWhileForksComeAndGo) {
   EXPECT_EQ(indices(trace, "hit").back(), kForks - 1);
 }
 
+TEST_F(Ring, StaysSmallThoughNobodyWaitsForTheForks) {
+  if (is_emulated()) GTEST_SKIP() << "QEMU's children are not seen as zombies";
+  const Loop loop({snapshot("hit")});
+  const Session session(path, {.ring_bytes = kRingBytes});
+  std::vector<pid_t> zombies;
+  for (uint64_t i = 0; i < 200; ++i) {
+    siginfo_t ignored{};
+    zombies.push_back(in_child([&] { loop.run(1, i); }));
+    waitid(P_PID, zombies.back(), &ignored, WEXITED | WNOWAIT);
+  }
+  EXPECT_LT(file_size(path), kLargestFile);
+  for (const pid_t zombie : zombies) EXPECT_EQ(wait_status(zombie), 0);
+}
+
 /// Code is made, run, switched and released at random, also by forks that run what their parent has
 /// released since. Each event holds the number in its site's name.
 TEST_F(Ring, NeverGivesAnEventOrACountAnotherName) {

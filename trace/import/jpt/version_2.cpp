@@ -202,7 +202,7 @@ class Version2 : public Scanner {
   void read_chunk_header(std::span<const std::byte> bytes) {
     if (bytes.size() < sizeof chunk_) return;
     chunk_ = load<ChunkHeader>(bytes);
-    if (is_in_overflow_ && chunk_.number != step().offset / kChunkSize) count_damage();
+    if (chunk_.number != step().offset / kChunkSize) count_damage();
     const size_t size = content_size(chunk_, sizeof chunk_);
     if (size == 0 || chunk_.kind == ChunkKind::unused) return read_chunk({});
     go_on({step().offset + sizeof chunk_, size, chunk_.kind == ChunkKind::counters},
