@@ -4,29 +4,29 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 # What the commands share.
 jitprobe_part(cli_support
-  SOURCES child.cpp filters.cpp input.cpp messages.cpp output.cpp progress.cpp size.cpp time_span.cpp
+  SOURCES support/child.cpp support/filters.cpp support/input.cpp support/messages.cpp support/output.cpp support/progress.cpp support/size.cpp support/time_span.cpp
   USES jitprobe_trace_io)
 
 add_executable(jitprobe_cli
-  convert.cpp
-  event_filter.cpp
+  commands/convert.cpp
+  support/event_filter.cpp
   main.cpp
-  metrics.cpp
-  orc.cpp
-  print.cpp
-  query.cpp
-  query_session.cpp
-  record.cpp
-  record_summary.cpp
-  report.cpp
-  result_writer.cpp
-  spool.cpp
-  sql_shell.cpp
-  view.cpp
-  view_server.cpp
-  wasm_inspect.cpp
-  wasm_instrument.cpp
-  wasm_markers.cpp)
+  commands/metrics.cpp
+  commands/orc.cpp
+  commands/print.cpp
+  commands/query.cpp
+  sql/query_session.cpp
+  commands/record.cpp
+  support/record_summary.cpp
+  commands/report.cpp
+  sql/result_writer.cpp
+  support/spool.cpp
+  sql/sql_shell.cpp
+  commands/view.cpp
+  support/view_server.cpp
+  commands/wasm_inspect.cpp
+  commands/wasm_instrument.cpp
+  commands/wasm_markers.cpp)
 target_link_libraries(jitprobe_cli PRIVATE
   jitprobe_cli_support CLI11::CLI11 PkgConfig::httplib
   # record

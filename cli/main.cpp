@@ -7,8 +7,8 @@
 #include <span>
 
 #include "cli/command.h"
-#include "cli/messages.h"
-#include "cli/output.h"
+#include "cli/support/messages.h"
+#include "cli/support/output.h"
 #include "printer/escape.h"
 
 namespace jitprobe::cli {

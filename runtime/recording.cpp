@@ -127,11 +127,13 @@ void Recording::give_up(int error) noexcept {
   if (file_.is_intact() &&
       shared(header().losses.growth_error).compare_exchange_strong(none, error) &&
       header().pool.is_watched == 0) {
-    write_to_stderr(error == ENOBUFS
-                        ? "jitprobe: the ring is full, and its recorder has gone. The program "
-                          "runs on, and lost events are counted.\n"
-                        : "jitprobe: the trace file can't grow: the disk is nearly full, or a "
-                          "limit is reached. The program runs on, and lost events are counted.\n");
+    using std::string_view_literals::operator""sv;
+    write_to_stderr(
+        error == ENOBUFS
+            ? "jitprobe: the ring is full, and its recorder has gone. The program runs on, and "
+              "lost events are counted.\n"sv
+            : "jitprobe: the trace file can't grow: the disk is nearly full, or a limit is "
+              "reached. The program runs on, and lost events are counted.\n"sv);
   }
 }
 

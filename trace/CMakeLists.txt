@@ -24,7 +24,7 @@ jitprobe_part(trace
     import/importer.cpp
     import/jpt/catalog.cpp
     import/jpt/clock.cpp
-    import/jpt/merger.cpp
+    import/jpt/run_merger.cpp
     import/jpt/parser.cpp
     import/jpt/reader.cpp
     import/jpt/shelf.cpp
@@ -50,7 +50,7 @@ jitprobe_part(trace
     import/rawtrace/importer.cpp
     import/rawtrace/pages.cpp
     import/rawtrace/tables.cpp
-    import/registry.cpp
+    import/roster.cpp
     import/systrace/compressed.cpp
     import/systrace/html.cpp
     import/systrace/parser.cpp
@@ -63,7 +63,7 @@ jitprobe_part(trace
 target_link_libraries(jitprobe_trace PRIVATE simdjson::simdjson)
 
 jitprobe_part(trace_io
-  SOURCES io/read_file.cpp io/read_files.cpp merge/clocks.cpp merge/merger.cpp
+  SOURCES io/read_file.cpp io/read_files.cpp merge/clocks.cpp merge/trace_merger.cpp
   USES jitprobe_trace)
 
 # Sinks.
@@ -105,21 +105,21 @@ jitprobe_part(trace_sql
     metrics/summaries.cpp
     metrics/value_summaries.cpp
     processor.cpp
-    sql/argument_store.cpp
-    sql/database.cpp
-    sql/int_column.cpp
-    sql/probe_functions.cpp
-    sql/probe_store.cpp
-    sql/query_plan.cpp
-    sql/row_search.cpp
-    sql/sched_store.cpp
-    sql/slice_store.cpp
-    sql/stats_store.cpp
-    sql/storage.cpp
-    sql/table.cpp
-    sql/task_store.cpp
-    sql/value_store.cpp
-    sql/virtual_table.cpp
+    sql/stores/argument_store.cpp
+    sql/engine/database.cpp
+    sql/columns/int_column.cpp
+    sql/engine/probe_functions.cpp
+    sql/stores/probe_store.cpp
+    sql/engine/query_plan.cpp
+    sql/engine/row_search.cpp
+    sql/stores/sched_store.cpp
+    sql/stores/slice_store.cpp
+    sql/stores/stats_store.cpp
+    sql/stores/storage.cpp
+    sql/columns/table.cpp
+    sql/stores/task_store.cpp
+    sql/stores/value_store.cpp
+    sql/engine/virtual_table.cpp
   USES jitprobe_analysis jitprobe_listing jitprobe_trace SQLite::SQLite3)
 include(metrics/embed.cmake)
 

@@ -5,7 +5,7 @@
 
 #include "trace/metrics/metrics.h"
 #include "trace/metrics/summaries.h"
-#include "trace/sql/database.h"
+#include "trace/sql/engine/database.h"
 
 namespace jitprobe::trace {
 

@@ -123,7 +123,7 @@ void LinkedObject::write_sites(LinkGraph& graph) {
   }
   if (has_lines(graph)) read_lines(graph);
 
-  for (Site& site : std::exchange(sites_, {})) {
+  for (ReservedSite& site : std::exchange(sites_, {})) {
     if (!kept.contains(site.block)) continue;
     const std::vector<uint8_t> bytes = emit_probe(std::move(site.probe));
     if (bytes.size() != jitprobe_site_size() ||

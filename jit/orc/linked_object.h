@@ -35,7 +35,7 @@ class LinkedObject {
     std::vector<SourceLine> lines;
   };
 
-  struct Site {
+  struct ReservedSite {
     llvm::jitlink::Block* block;
     uint64_t offset;
     Probe probe;
@@ -48,7 +48,7 @@ class LinkedObject {
 
   std::vector<Function> functions_;
   std::string plans_;
-  std::vector<Site> sites_;
+  std::vector<ReservedSite> sites_;
   std::vector<LinkedCount> counts_;
 };
 

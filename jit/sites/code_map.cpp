@@ -105,7 +105,7 @@ void CodeMap::move(uintptr_t from, uintptr_t to) {
   for (const Placement& placement : found_) sites_.hold(placement.site);
   for (const Placement& placement : former->second.placements()) {
     // A patch that covers a site may be taken back, so the code goes on owning it.
-    const Site& site = site_of(placement.site);
+    const LiveSite& site = site_of(placement.site);
     if (site.placements == 1 || site.form == SiteForm::own_count) {
       sites_.hold(placement.site);
       found_.push_back(placement);
@@ -167,7 +167,7 @@ void CodeMap::find_sites(uintptr_t start, uint32_t size, std::string_view name,
                       "that owned it. Emit the probe again, or clear the bytes that are left of it",
                       name, found.offset));
     }
-    const Site& site = site_of(found.number);
+    const LiveSite& site = site_of(found.number);
     if (found.is_bypassed && (site.is_on || site.address != start + found.offset)) {
       Sites::stop_bypassing(found.number, start + found.offset, access);
     }
@@ -268,7 +268,7 @@ void CodeMap::describe(uintptr_t start, const Code& code, CodeDefinition& defini
   const std::span bytes(reinterpret_cast<const uint8_t*>(definition.bytes.data()),
                         definition.bytes.size());
   for (const auto [number, offset] : code.placements()) {
-    const Site& site = site_of(number);
+    const LiveSite& site = site_of(number);
     if (offset + site.size > bytes.size()) continue;
     const auto found = backend::find_site(bytes.subspan(offset, site.size));
     if (site.form == SiteForm::own_count || (found && found->number == number)) {

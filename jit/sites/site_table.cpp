@@ -13,12 +13,12 @@ constinit DispatchTables jitprobe_dispatch_tables{};
 
 namespace {
 
-static_assert(kSlots / 2 == kMaxCounters && sizeof(Site) == 40);
+static_assert(kSlots / 2 == kMaxCounters && sizeof(LiveSite) == 40);
 
 /// It starts as zeros, and takes memory only as far as it is used.
 struct Block {
   DispatchBlock dispatch;
-  std::array<Site, kSlotsPerBlock> sites;
+  std::array<LiveSite, kSlotsPerBlock> sites;
 };
 
 DispatchBlock*& block_of(SiteNumber number) {
@@ -27,7 +27,7 @@ DispatchBlock*& block_of(SiteNumber number) {
 
 }  // namespace
 
-Site& site_of(SiteNumber number) {
+LiveSite& site_of(SiteNumber number) {
   return reinterpret_cast<Block*>(block_of(number))->sites[number % kSlotsPerBlock];
 }
 
@@ -57,7 +57,7 @@ SiteNumber SiteTable::allocate(ProbeKind kind) {
 
 void SiteTable::free(SiteNumber number) {
   dispatch_entry_of(number).stub = 0;
-  Site& site = site_of(number);
+  LiveSite& site = site_of(number);
   if (site.shape().definition.every > 1) block_of(number)->turns[number % kSlotsPerBlock] = 0;
   site = {.generation = static_cast<uint8_t>(site.generation + 1)};
   if (site.generation == 0) return;  // The slot has used up its numbers.

@@ -17,7 +17,7 @@ enum class SiteForm : uint8_t {
   own_count,     ///< the compiler's: see jitprobe_emit_counter
 };
 
-struct Site {
+struct LiveSite {
   Description* description = nullptr;  ///< null while the slot is free
   Name name;
   uint64_t tag = 0;
@@ -40,7 +40,7 @@ struct Site {
 };
 
 /// For a number that has been given out. It needs no lock while the site's code can run.
-Site& site_of(SiteNumber number);
+LiveSite& site_of(SiteNumber number);
 DispatchEntry& dispatch_entry_of(SiteNumber number);
 
 class SiteTable {
@@ -55,7 +55,7 @@ class SiteTable {
   void for_each(const auto& visit) const {
     for (const Range& range : ranges_) {
       for (uint32_t slot = range.first; slot < range.next; ++slot) {
-        const Site& site = site_of(slot);
+        const LiveSite& site = site_of(slot);
         if (site.description != nullptr) visit(site_number(slot, site.generation));
       }
     }

@@ -18,7 +18,7 @@ bool is_guard_check_due(uint32_t memory_readers) {
   return memory_readers < 256 || memory_readers % 256 == 0;
 }
 
-bool is_count(const Site& site) { return site.shape().definition.kind == ProbeKind::count; }
+bool is_count(const LiveSite& site) { return site.shape().definition.kind == ProbeKind::count; }
 
 /// Nothing, once the program has freed or overwritten the site.
 std::optional<backend::FoundSite> look_at(SiteNumber number, uintptr_t address, CodeAccess& code) {
@@ -30,7 +30,7 @@ std::optional<backend::FoundSite> look_at(SiteNumber number, uintptr_t address, 
 
 /// The dispatch entry decides. This only saves time, so it is done where it is harmless.
 void try_to_bypass(SiteNumber number, CodeAccess& code) {
-  Site& site = site_of(number);
+  LiveSite& site = site_of(number);
   if (site.form != SiteForm::call || site.address == 0) return;
   const auto found = look_at(number, site.address, code);
   const backend::Patch patch = backend::bypass_patch(true);
@@ -48,7 +48,7 @@ SiteNumber Sites::add(const std::shared_ptr<Description>& description, std::stri
   if (form != SiteForm::call && !make_shared_counters()) throw std::bad_alloc();
   Name own_name(name);
   const SiteNumber number = table_.allocate(shape.definition.kind);
-  Site& site = site_of(number);
+  LiveSite& site = site_of(number);
   site.description = description.get();
   if (description->sites++ == 0) description->share_of_sites = description;
   site.name = std::move(own_name);
@@ -71,7 +71,7 @@ void Sites::hold(SiteNumber number) {
 }
 
 void Sites::let_go(SiteNumber number, uintptr_t address) {
-  Site& site = site_of(number);
+  LiveSite& site = site_of(number);
   if (site.address == address) {
     site.address = 0;
     site.is_bypassed = false;
@@ -91,7 +91,7 @@ void Sites::free_if_loose(SiteNumber number) {
 }
 
 void Sites::place(SiteNumber number, uintptr_t address, CodeAccess& code) {
-  Site& site = site_of(number);
+  LiveSite& site = site_of(number);
   if (site.address != 0) return;
   site.address = address;
   if (site.was_placed) give_new_id(number, dispatch_entry_of(number).id);
@@ -108,7 +108,7 @@ void Sites::stop_bypassing(SiteNumber number, uintptr_t address, CodeAccess& cod
   }
 }
 
-bool Sites::should_be_on(const Site& site) const {
+bool Sites::should_be_on(const LiveSite& site) const {
   return rules_.is_on(site.switch_name(), site.shape().definition.kind == ProbeKind::callback);
 }
 
@@ -122,7 +122,7 @@ size_t Sites::switch_matching(const std::string& pattern, bool on) {
 }
 
 void Sites::set_on(SiteNumber number, bool on, CodeAccess& code) {
-  Site& site = site_of(number);
+  LiveSite& site = site_of(number);
   if (site.is_on == on) return;
   if (site.is_bypassed) stop_bypassing(number, site.address, code);
   site.is_bypassed = false;
@@ -154,7 +154,7 @@ void Sites::define_all(Recording& recording) {
 
 /// `definition` comes with its ids.
 void Sites::define(Recording& recording, SiteNumber number, SiteOfShape& definition) {
-  const Site& site = site_of(number);
+  const LiveSite& site = site_of(number);
   definition.shape = site.description->shape->id;
   definition.name = site.name.view();
   definition.tag = site.has_tag ? std::optional(site.tag) : std::nullopt;

@@ -44,7 +44,7 @@ class Sites {
   std::vector<std::shared_ptr<Description>> take_ended() { return std::move(ended_); }
 
  private:
-  bool should_be_on(const Site& site) const;
+  bool should_be_on(const LiveSite& site) const;
   void set_on(SiteNumber number, bool on, CodeAccess& code);
   void give_new_id(SiteNumber number, std::optional<uint32_t> former_id);
   void define(Recording& recording, SiteNumber number, SiteOfShape& definition);

@@ -3,8 +3,8 @@
 #include <csignal>
 
 #include "cli/command.h"
-#include "cli/output.h"
-#include "cli/size.h"
+#include "cli/support/output.h"
+#include "cli/support/size.h"
 #include "tests/support/temp_dir.h"
 
 namespace jitprobe::test {

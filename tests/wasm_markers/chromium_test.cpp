@@ -71,7 +71,7 @@ class KnownChromium : public Chromium {
     if (!trace().events.empty()) return;
     ASSERT_THAT(result.err, HasSubstr("wasm marks are not recorded in"));
     ASSERT_THAT(trace().warnings, Contains(HasSubstr("wasm marks are not recorded in")));
-    GTEST_SKIP() << "chromium_engine.cpp needs new signatures for " << version;
+    GTEST_SKIP() << "chromium/engine.cpp needs new signatures for " << version;
   }
 };
 

@@ -151,12 +151,12 @@ void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,
   }
 }
 
-void Backlog::play(const Registry& registry, Nesting& nesting, Sink& sink) const {
+void Backlog::play(const Roster& roster, Nesting& nesting, Sink& sink) const {
   std::vector<Argument> arguments;
   std::vector<Flow> flows;
   for (const Entry& entry : order_) {
     const Record& record = records_[entry.record];
-    const auto track = [&]() -> const Track& { return registry.track_at(record.track); };
+    const auto track = [&]() -> const Track& { return roster.track_at(record.track); };
     const auto event = [&] {
       unpack(record, arguments, flows);
       return TrackEvent{entry.time,

@@ -34,7 +34,7 @@ class Backlog {
   /// Call it once, after the last event. Returns the first time, or 0.
   int64_t sort();
   bool has_flow_events() const { return has_flow_events_; }
-  void play(const Registry& registry, Nesting& nesting, Sink& sink) const;
+  void play(const Roster& roster, Nesting& nesting, Sink& sink) const;
 
  private:
   struct Record {

@@ -32,7 +32,7 @@ void Nesting::advance(int64_t time) {
       postponed_.emplace_back(end, complement, track, depth);
       continue;
     }
-    close_down_to(depth, {.time = end, .phase = Phase::end, .track = &registry_.track_at(track)});
+    close_down_to(depth, {.time = end, .phase = Phase::end, .track = &roster_.track_at(track)});
   }
 }
 
@@ -65,9 +65,9 @@ void Nesting::add_complete(TrackEvent event, int64_t duration) {
 const Track& Nesting::take_lane(const Track& track) {
   Row& row = row_of(track);
   if (!row.free_lanes.empty()) {
-    return registry_.track_at(row.free_lanes.extract(row.free_lanes.begin()).value());
+    return roster_.track_at(row.free_lanes.extract(row.free_lanes.begin()).value());
   }
-  const Track& lane = registry_.track({
+  const Track& lane = roster_.track({
       .process = track.process,
       .thread = track.thread,
       .cpu = track.cpu,

@@ -13,7 +13,7 @@
 #include <utility>
 #include <vector>
 
-#include "trace/import/registry.h"
+#include "trace/import/roster.h"
 
 namespace jitprobe::trace {
 
@@ -33,8 +33,8 @@ struct BoundFlows {
 
 class Nesting {
  public:
-  Nesting(Registry& registry, Sink& sink, Health& health, BoundFlows flows = {})
-      : registry_(registry), sink_(sink), health_(health), given_flows_(std::move(flows)) {}
+  Nesting(Roster& roster, Sink& sink, Health& health, BoundFlows flows = {})
+      : roster_(roster), sink_(sink), health_(health), given_flows_(std::move(flows)) {}
 
   /// Ends the slices whose duration is over. Call it before each event.
   void advance(int64_t time);
@@ -73,7 +73,7 @@ class Nesting {
   void emit(TrackEvent event, const std::multimap<uint64_t, Flow>& flows, uint64_t serial);
   void link(uint64_t from, uint64_t to);
 
-  Registry& registry_;
+  Roster& roster_;
   Sink& sink_;
   Health& health_;
   std::deque<Row> rows_;

@@ -16,13 +16,13 @@
 #include <string_view>
 
 #include "trace/import/nesting.h"
-#include "trace/import/registry.h"
+#include "trace/import/roster.h"
 
 namespace jitprobe::trace {
 
 class Backlog;
 
-class Timeline : public Registry {
+class Timeline : public Roster {
  public:
   enum class Order : uint8_t {
     any,      ///< events are kept until finish()

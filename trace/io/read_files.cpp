@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "printer/escape.h"
-#include "trace/merge/merger.h"
+#include "trace/merge/trace_merger.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -78,7 +78,7 @@ class Coroutine {
 
 Health read_files(std::span<const std::string> paths, Sink& sink, const OnProgress& on_progress) {
   if (paths.size() == 1) return read_file(paths[0], sink, on_progress);
-  Merger merger(sink);
+  TraceMerger merger(sink);
   uint64_t done_by_all = 0;
   std::deque<Coroutine> readers;
   for (const std::string& path : paths) {

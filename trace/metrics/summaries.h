@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/sql/table.h"
+#include "trace/sql/columns/table.h"
 
 namespace jitprobe::trace::sql {
 

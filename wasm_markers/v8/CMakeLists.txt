@@ -1,15 +1,15 @@
 set(agent_folder lib/jitprobe)
 
 # For `jitprobe record`, which finds the agent in ../lib/jitprobe.
-jitprobe_part(node_launch SOURCES node_launch.cpp node_watch.cpp processes.cpp
+jitprobe_part(node_launch SOURCES node/launch.cpp node/watch.cpp processes.cpp
   USES jitprobe fmt::fmt)
 set(preload ${PROJECT_BINARY_DIR}/${agent_folder}/node_preload.cjs)
-jitprobe_script(jitprobe_node_preload node_preload.ts ${preload})
+jitprobe_script(jitprobe_node_preload node/preload.ts ${preload})
 add_dependencies(jitprobe_node_launch jitprobe_node_preload)
 install(FILES ${preload} DESTINATION ${agent_folder})
 
 set(stood_in_library /usr/lib/x86_64-linux-gnu/libXNVCtrl.so.0)
-jitprobe_part(chromium_launch SOURCES chromium_launch.cpp USES jitprobe_node_launch)
+jitprobe_part(chromium_launch SOURCES chromium/launch.cpp USES jitprobe_node_launch)
 target_compile_definitions(jitprobe_chromium_launch PRIVATE STOOD_IN_LIBRARY="${stood_in_library}")
 
 # V8 compiles marks on x86-64 only.
@@ -23,7 +23,7 @@ pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 jitprobe_part(capture SOURCES capture.cpp detour.cpp engine.cpp mark_sites.cpp
   USES jitprobe jitprobe_wasm_format jitprobe_printer PkgConfig::capstone)
 
-add_library(jitprobe_node_agent MODULE native_markers.cpp node_addon.cpp node_engine.cpp symbols.cpp)
+add_library(jitprobe_node_agent MODULE node/native_markers.cpp node/addon.cpp node/engine.cpp node/symbols.cpp)
 target_link_libraries(jitprobe_node_agent PRIVATE jitprobe_capture)
 jitprobe_hide_internals(jitprobe_node_agent)
 # V8 jumps into the agent for as long as the process lives.

@@ -1,5 +1,5 @@
 # The agent for Chromium, and the stand-in that loads it.
-add_library(jitprobe_chromium_agent MODULE chromium_agent.cpp chromium_engine.cpp chromium_image.cpp)
+add_library(jitprobe_chromium_agent MODULE chromium/agent.cpp chromium/engine.cpp chromium/image.cpp)
 target_link_libraries(jitprobe_chromium_agent PRIVATE jitprobe_capture)
 jitprobe_hide_internals(jitprobe_chromium_agent)
 set_target_properties(jitprobe_chromium_agent PROPERTIES
@@ -8,7 +8,7 @@ set_target_properties(jitprobe_chromium_agent PROPERTIES
 jitprobe_find_libraries_from(jitprobe_chromium_agent ${agent_folder})
 install(TARGETS jitprobe_chromium_agent LIBRARY DESTINATION ${agent_folder})
 
-add_library(jitprobe_chromium_stand_in MODULE chromium_stand_in.cpp)
+add_library(jitprobe_chromium_stand_in MODULE chromium/stand_in.cpp)
 target_include_directories(jitprobe_chromium_stand_in
   PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_options(jitprobe_chromium_stand_in

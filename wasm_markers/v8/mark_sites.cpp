@@ -12,7 +12,7 @@ namespace jitprobe::v8 {
 
 void MarkSites::add_name(const Marker& marker) {
   const std::scoped_lock lock(mutex_);
-  Site& site = sites_[marker.id];
+  MarkSite& site = sites_[marker.id];
   if (site.name.empty()) {
     site = {.name = marker.name};
   } else if (site.name != marker.name && !std::exchange(site.warned_of_clash, true)) {
@@ -25,7 +25,7 @@ void MarkSites::add_name(const Marker& marker) {
 
 std::vector<uint8_t> MarkSites::code_for(uint32_t id) {
   const std::scoped_lock lock(mutex_);
-  Site& site = sites_[id];
+  MarkSite& site = sites_[id];
   if (site.code.empty()) {
     site.code = emit_probe({.kind = ProbeKind::mark,
                             .name = site.name,

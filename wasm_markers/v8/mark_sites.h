@@ -21,14 +21,14 @@ class MarkSites {
   std::vector<uint8_t> code_for(uint32_t id);
 
  private:
-  struct Site {
+  struct MarkSite {
     std::string name;
     std::vector<uint8_t> code;
     bool warned_of_clash = false;
   };
 
   std::mutex mutex_;
-  std::unordered_map<uint32_t, Site> sites_;
+  std::unordered_map<uint32_t, MarkSite> sites_;
 };
 
 }  // namespace jitprobe::v8

@@ -79,8 +79,8 @@ void Reader::add_chunk(RawChunk chunk) {
     if (chunk.drained == 0) catalog_.add_totals(process, chunk.counters);
     return;
   }
-  Merger::Run run = {std::move(chunk.content), process, header.opened,
-                     format::events_ever(header.fill)};
+  RunMerger::Run run = {std::move(chunk.content), process, header.opened,
+                        format::events_ever(header.fill)};
   if (header.kind == ChunkKind::events && chunk.drained == 0) return merger_.add(std::move(run));
 
   const Bytes content = shelf_.take(run.piece);

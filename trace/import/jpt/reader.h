@@ -8,7 +8,7 @@
 #include "trace/import/importer.h"
 #include "trace/import/jpt/catalog.h"
 #include "trace/import/jpt/clock.h"
-#include "trace/import/jpt/merger.h"
+#include "trace/import/jpt/run_merger.h"
 #include "trace/import/jpt/shelf.h"
 
 namespace jitprobe::trace::jpt {
@@ -46,7 +46,7 @@ class Reader {
   TickClock& clock() { return clock_; }
   Shelf& shelf() { return shelf_; }
   Catalog& catalog() { return catalog_; }
-  Merger& merger() { return merger_; }
+  RunMerger& merger() { return merger_; }
 
   RawChunk keep_chunk(const format::ChunkHeader& header, std::span<const std::byte> content,
                       uint64_t offset, bool is_cut);
@@ -60,7 +60,7 @@ class Reader {
   TickClock clock_;
   Shelf shelf_;
   Catalog catalog_;
-  Merger merger_;
+  RunMerger merger_;
 };
 
 }  // namespace jitprobe::trace::jpt

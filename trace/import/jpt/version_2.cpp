@@ -165,7 +165,7 @@ class Version2 : public Scanner {
           chunk->second.drained,
           block.chunk_end - std::min<size_t>(block.chunk_end, sizeof(ChunkHeader)));
     }
-    Merger& merger = reader_->merger();
+    RunMerger& merger = reader_->merger();
     const bool wants_hits = destination_.hits == Hits::wanted;
     if (block.kind == BlockKind::events) {
       events_.add(block);

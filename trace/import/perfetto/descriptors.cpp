@@ -34,9 +34,9 @@ std::string_view first_text(std::string_view message, uint32_t tag) {
   return first;
 }
 
-void describe(Registry& registry, const auto& owner, std::string_view name, uint32_t sort_index) {
-  if (!name.empty()) registry.set_name(owner, name);
-  if (sort_index != 0) registry.set_sort_index(owner, static_cast<int32_t>(sort_index));
+void describe(Roster& roster, const auto& owner, std::string_view name, uint32_t sort_index) {
+  if (!name.empty()) roster.set_name(owner, name);
+  if (sort_index != 0) roster.set_sort_index(owner, static_cast<int32_t>(sort_index));
 }
 
 void describe_counter(std::string_view descriptor, Descriptors::Row& row) {
@@ -66,21 +66,21 @@ void Descriptors::add_track(std::string_view descriptor) {
       default: break;
     }
   });
-  if (row.thread != nullptr && row.thread->name.empty()) registry_.set_name(*row.thread, row.name);
+  if (row.thread != nullptr && row.thread->name.empty()) roster_.set_name(*row.thread, row.name);
 }
 
 const Process& Descriptors::add_process(std::string_view descriptor) {
-  const Process& process = registry_.process(id_of(descriptor, task::kPid));
+  const Process& process = roster_.process(id_of(descriptor, task::kPid));
   std::string_view name = bytes_of(descriptor, task::kProcessName);
   if (name.empty() && process.name.empty()) name = first_text(descriptor, task::kCommand);
-  describe(registry_, process, name, id_of(descriptor, task::kSortIndex));
+  describe(roster_, process, name, id_of(descriptor, task::kSortIndex));
   return process;
 }
 
 const Thread& Descriptors::add_thread(std::string_view descriptor) {
   const Thread& thread =
-      registry_.thread(id_of(descriptor, task::kPid), number_of(descriptor, task::kTid));
-  describe(registry_, thread, bytes_of(descriptor, task::kThreadName),
+      roster_.thread(id_of(descriptor, task::kPid), number_of(descriptor, task::kTid));
+  describe(roster_, thread, bytes_of(descriptor, task::kThreadName),
            id_of(descriptor, task::kSortIndex));
   return thread;
 }
@@ -89,11 +89,11 @@ void Descriptors::add_process_tree(std::string_view tree) {
   for_each_field(tree, [&](const Field& field) {
     if (field.tag == tree::kProcess) {
       const uint32_t pid = id_of(field.bytes, tree::kId);
-      describe(registry_, *registry_.thread(pid, pid).process,
-               first_text(field.bytes, tree::kCommand), 0);
+      describe(roster_, *roster_.thread(pid, pid).process, first_text(field.bytes, tree::kCommand),
+               0);
     } else if (field.tag == tree::kThread) {
-      describe(registry_,
-               registry_.thread(id_of(field.bytes, tree::kTgid), id_of(field.bytes, tree::kId)),
+      describe(roster_,
+               roster_.thread(id_of(field.bytes, tree::kTgid), id_of(field.bytes, tree::kId)),
                bytes_of(field.bytes, tree::kThreadName), 0);
     }
   });
@@ -111,12 +111,12 @@ const Track& Descriptors::track(uint64_t uuid, bool is_counter) {
   // On a thread, a track without a name would be taken for its own.
   const bool needs_name = row.name.empty() && owner->thread != nullptr;
   track = row.thread != nullptr && !is_counter
-              ? &registry_.track(*row.thread)
-              : &registry_.track({.is_counter = is_counter,
-                                  .process = owner->process,
-                                  .thread = owner->thread,
-                                  .name = needs_name ? "unnamed" : row.name,
-                                  .id = uuid});
+              ? &roster_.track(*row.thread)
+              : &roster_.track({.is_counter = is_counter,
+                                .process = owner->process,
+                                .thread = owner->thread,
+                                .name = needs_name ? "unnamed" : row.name,
+                                .id = uuid});
   return *track;
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "trace/import/registry.h"
+#include "trace/import/roster.h"
 
 namespace jitprobe::trace::perfetto {
 
@@ -23,7 +23,7 @@ class Descriptors {
     const Track* values = nullptr;
   };
 
-  explicit Descriptors(Registry& registry) : registry_(registry) {}
+  explicit Descriptors(Roster& roster) : roster_(roster) {}
 
   void add_track(std::string_view descriptor);
   const Process& add_process(std::string_view descriptor);
@@ -35,7 +35,7 @@ class Descriptors {
   const Row& row(uint64_t uuid) { return rows_[uuid]; }
 
  private:
-  Registry& registry_;
+  Roster& roster_;
   std::unordered_map<uint64_t, Row> rows_;
 };
 

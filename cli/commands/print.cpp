@@ -1,0 +1,209 @@
+// jitprobe print
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "cli/command.h"
+#include "cli/support/event_filter.h"
+#include "cli/support/filters.h"
+#include "cli/support/messages.h"
+#include "cli/support/output.h"
+#include "cli/support/progress.h"
+#include "cli/support/time_span.h"
+#include "printer/escape.h"
+#include "trace/io/read_file.h"
+#include "trace/text/hit_text.h"
+#include "trace/text/track_text.h"
+
+namespace jitprobe::cli {
+namespace {
+
+struct Arguments {
+  std::string path;
+  std::optional<std::string> since;
+  std::optional<std::string> until;
+  std::optional<std::string> last;
+  std::vector<std::string> threads;
+  std::vector<std::string> sites;
+};
+
+/// Of the events that are selected, the ones to print.
+struct Window {
+  uint64_t first = 0;
+  uint64_t end = UINT64_MAX;
+  /// If not 0, only so many of the latest, which are held back until the end.
+  uint64_t latest = 0;
+};
+
+class Printer : public trace::Sink {
+ public:
+  Printer(const Selection& selection, Window window) : filter_(selection), window_(window) {}
+
+  uint64_t selected() const { return selected_; }
+  bool has_counts() const { return has_counts_; }
+
+  void on_start(const trace::TraceInfo& info) override {
+    start_time_ = info.start_time;
+    hits_ = trace::HitText(start_time_);
+    tracks_ = trace::TrackText(start_time_);
+  }
+
+  void on_thread(const trace::Thread& thread) override { filter_.forget(thread); }
+
+  void on_hits(std::span<const trace::Hit> hits) override {
+    for (const trace::Hit& hit : hits) {
+      const std::string_view slice = hits_.follow(hit);
+      if (!filter_.wants_thread(hit.thread) || !filter_.wants_site(*hit.site, slice)) continue;
+      offer(hit.time, [&](std::string& out) { hits_.append_followed(out, hit); });
+    }
+  }
+
+  void on_track_event(const trace::TrackEvent& event) override {
+    const std::string_view name = tracks_.follow(event);
+    if (!filter_.wants_thread(event.track->thread) || !filter_.wants_name(name)) return;
+    offer(event.time, [&](std::string& out) { tracks_.append(out, event, name); });
+  }
+
+  void on_counter(int64_t time, const trace::Track& track, double value) override {
+    if (!filter_.wants_thread(track.thread) || !filter_.wants_name(track.name)) return;
+    offer(time, [&](std::string& out) { tracks_.append(out, time, track, value); });
+  }
+
+  void on_switch(const trace::ContextSwitch& change) override {
+    if (!wants_either(change.out, change.in) || !filter_.wants_name("switch")) return;
+    offer(change.time, [&](std::string& out) { tracks_.append(out, change); });
+  }
+
+  void on_wakeup(const trace::Wakeup& wakeup) override {
+    if (!wants_either(wakeup.waker, wakeup.thread) || !filter_.wants_name("wake")) return;
+    offer(wakeup.time, [&](std::string& out) { tracks_.append(out, wakeup); });
+  }
+
+  void on_count(const trace::Site& site, const trace::Process& /*in*/, uint64_t hits) override {
+    has_counts_ = true;
+    const std::string& name = site.definition.name;
+    if (filter_.wants_name(name)) counts_[with_tag(name, site.definition)] += hits;
+  }
+
+  /// Returns whether there were any.
+  bool write_counts() {
+    using Count = std::pair<std::string, uint64_t>;
+    std::vector<Count> counts(counts_.begin(), counts_.end());
+    std::ranges::stable_sort(counts, std::greater(), &Count::second);
+    if (!counts.empty()) output_.write("counts:\n");
+    for (const auto& [name, hits] : counts) {
+      output_.write(fmt::format("{:14}  {}\n", hits, escaped(name)));
+    }
+    return !counts.empty();
+  }
+
+  void flush() {
+    for (const std::string& text : held_) output_.write(text);
+    output_.flush();
+  }
+
+ private:
+  bool wants_either(const trace::Thread* one, const trace::Thread* other) {
+    return filter_.wants_thread(one) || filter_.wants_thread(other);
+  }
+
+  void offer(int64_t time, auto append) {
+    if (!filter_.wants_time(time - start_time_)) return;
+    const uint64_t number = selected_++;
+    if (number < window_.first || number >= window_.end) return;
+    if (window_.latest == 0) {
+      append(output_.buffer());
+      output_.flush_if_full();
+      return;
+    }
+    if (held_.size() == window_.latest) held_.pop_front();
+    append(held_.emplace_back());
+  }
+
+  EventFilter filter_;
+  Window window_;
+  int64_t start_time_ = 0;
+  uint64_t selected_ = 0;
+  bool has_counts_ = false;
+  Output output_;
+  trace::HitText hits_;
+  trace::TrackText tracks_;
+  std::deque<std::string> held_;
+  std::map<std::string, uint64_t> counts_;
+};
+
+bool is_file(const std::string& path) {
+  std::error_code error;  // Reading will report it.
+  return path != "-" && std::filesystem::is_regular_file(path, error);
+}
+
+Selection selection_of(const Arguments& arguments) {
+  const TimeSpan span = parse_time_span(arguments.since, arguments.until);
+  return {span.since.value_or(INT64_MIN), span.until.value_or(INT64_MAX), arguments.threads,
+          arguments.sites};
+}
+
+/// To count a file's events first is many times quicker than to format them all.
+Window window_of(const Arguments& arguments, const Selection& selection) {
+  if (!arguments.last) return {};
+  const uint64_t last = parse_count("--last", *arguments.last);
+  if (!is_file(arguments.path)) return {.latest = last};
+  Printer counter(selection, {.end = 0});
+  read_with_progress(arguments.path, counter);
+  return {.first = counter.selected() - std::min(last, counter.selected()),
+          .end = counter.selected()};
+}
+
+int print(const Arguments& arguments) {
+  const Selection selection = selection_of(arguments);
+  Printer printer(selection, window_of(arguments, selection));
+  try {
+    // On a terminal, or in a pager, a progress line would get among the events.
+    const trace::Health health = is_file("/dev/stdout")
+                                     ? read_with_progress(arguments.path, printer)
+                                     : trace::read_file(arguments.path, printer);
+    // Counts have neither a time nor a thread.
+    const bool wrote_counts =
+        !selection.limits_time_or_thread() && !arguments.last && printer.write_counts();
+    printer.flush();
+    if (printer.selected() == 0 && !wrote_counts) {
+      say(health.events == 0 && !printer.has_counts() ? "the trace holds no events"
+                                                      : "no event passes the filters");
+    }
+    show_warnings(health);
+  } catch (const ClosedPipe&) {
+    // Whoever reads only the first lines must learn of loss too.
+    if (is_file(arguments.path)) {
+      trace::Sink nothing;
+      show_warnings(trace::read_totals(arguments.path, nothing));
+    }
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command print_command() {
+  const auto arguments = std::make_shared<Arguments>();
+  return {
+      .name = "print",
+      .summary = "Print a trace's events in time order",
+      .usage =
+          "TRACE [--since TIME] [--until TIME] [--thread THREAD]... [--site GLOB]... [--last N]",
+      .example =
+          "jitprobe print trace.jpt | less\n"
+          "jitprobe print trace.jpt --site 'gc*' --since 20ms --last 10",
+      .options = {{"TRACE", "", "A trace file, or - for standard input", &arguments->path, true},
+                  {"--since", "TIME", "Start at this time: 1.5, 20ms, 7us", &arguments->since},
+                  {"--until", "TIME", "Stop after this time", &arguments->until},
+                  {"--thread", "THREAD", "Only this tid or thread name", &arguments->threads},
+                  {"--site", "GLOB", "Only events with this name or mark id", &arguments->sites},
+                  {"--last", "N", "Only the last N of those events", &arguments->last}},
+      .run = [arguments] { return print(*arguments); }};
+}
+
+}  // namespace jitprobe::cli

@@ -1,0 +1,91 @@
+// Merges runs of records into one stream of hits in time order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "trace/import/jpt/catalog.h"
+#include "trace/import/jpt/shelf.h"
+#include "trace/import/jpt/switches.h"
+
+namespace jitprobe::trace::jpt {
+
+/// Unpacks only the runs that were written at the same time.
+class RunMerger {
+ public:
+  RunMerger(Sink& sink, Health& health, TickClock& clock, Catalog& catalog, Shelf& shelf,
+            bool is_ring);
+
+  /// Records in time order, of one chunk or block.
+  struct Run {
+    Piece piece;
+    uint32_t process = 0;
+    uint64_t ticks = 0;   ///< none is older
+    uint64_t events = 0;  ///< ever written to it
+  };
+  void add(Run run);
+  SwitchQueue& switches() { return switches_; }
+
+  /// Says that nothing which is added later is older than these ticks.
+  void advance_to(uint64_t horizon);
+
+  /// From now until finish(), a hit of an unknown site holds up the stream.
+  void wait_for_definitions() { waits_for_definitions_ = true; }
+
+  /// Events that a chunk has had, and has no more.
+  void count_missing(uint64_t events);
+
+  void finish();
+
+ private:
+  struct Cursor {
+    Run run;
+    Bytes records;
+    std::span<const std::byte> rest;
+    uint32_t events = 0;
+    const Thread* thread = nullptr;
+  };
+
+  /// A run's place in the queue.
+  struct Turn {
+    uint64_t ticks;  ///< those of the next record, or earlier ones if it was not looked at
+    uint64_t sequence;
+    std::unique_ptr<Cursor> cursor;
+
+    bool operator>(const Turn& other) const {
+      return ticks != other.ticks ? ticks > other.ticks : sequence > other.sequence;
+    }
+  };
+
+  enum class Stop : uint8_t { at_limit, at_end, at_broken_record, at_unknown_site };
+
+  void open_due_runs(uint64_t horizon);
+  void add_wait(const Thread& thread, const format::WaitRecord& record);
+  const Thread& begin_turn(uint32_t process, const format::ThreadRecord& record);
+  void merge_until(uint64_t horizon);
+  Stop run(Turn& turn, uint64_t limit);
+  void sift_down();
+  uint64_t in_order(uint64_t ticks, bool timed);
+  void add_to_batch(const Hit& hit);
+  void count_loss(const Cursor& cursor, Stop stop);
+  void flush();
+
+  Sink& sink_;
+  Health& health_;
+  TickClock& clock_;
+  Catalog& catalog_;
+  Shelf& shelf_;
+  bool is_ring_;
+  SwitchQueue switches_;
+  bool waits_for_definitions_ = false;
+  std::vector<Turn> unopened_;  ///< a heap, as is the next: the earliest is first
+  std::vector<Turn> heap_;
+  uint64_t runs_added_ = 0;
+  uint64_t last_ticks_ = 0;
+  std::array<Hit, 256> batch_{};
+  uint32_t batch_size_ = 0;
+};
+
+}  // namespace jitprobe::trace::jpt

@@ -1,0 +1,89 @@
+// Node.js runs this before the program, through NODE_OPTIONS. Were the addon named there itself,
+// a Node.js that can't load it (with --no-addons, say) would not run the program at all.
+import { ChildProcess } from "node:child_process";
+import vm from "node:vm";
+import { isMainThread } from "node:worker_threads";
+
+import { connect } from "jitprobe";
+
+import { intercept } from "../../../js/src/connect_calls.js";
+import { realm } from "../../../js/src/realm.js";
+import type { Realm } from "../../../js/src/realm.js";
+
+type AddonLoader = typeof process & { dlopen(module: { exports: object }, path: string): void };
+
+/** Has `jitprobe record` note the loss in the trace. See watch.cpp. */
+function tellRecorder(): void {
+  const recorder = Number(process.env["JITPROBE_RECORDER"]);
+  try {
+    if (recorder > 0) process.kill(recorder, "SIGURG");
+  } catch {
+    // It has ended, or belongs to another user.
+  }
+}
+
+// The program's modules are to be its own.
+Reflect.deleteProperty(require.cache, __filename);
+
+// Without WebAssembly, as under --jitless, there are no marks.
+if (typeof WebAssembly === "object") {
+  try {
+    if (process.arch !== "x64") {
+      throw new Error("they are captured on x86-64 only; use the npm package's startRecording()");
+    }
+    const exports: Pick<Realm, "nativeMarker"> = {};
+    (process as AddonLoader).dlopen({ exports }, `${__dirname}/node_agent.node`);
+    if (exports.nativeMarker) realm().nativeMarker = exports.nativeMarker;
+  } catch (error) {
+    const cause = error instanceof Error ? error.message : String(error);
+    if (isMainThread) {
+      process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
+      tellRecorder();
+    }
+  }
+}
+
+const connectedContexts = new WeakSet();
+const prototype = vm.Script.prototype;
+const runInContext = Reflect.get(prototype, "runInContext");
+
+/** Test runners load the program into a context, which has a WebAssembly of its own. */
+function connectContext(context: vm.Context): void {
+  if (connectedContexts.has(context)) return;
+  try {
+    connectedContexts.add(context);
+    const api: unknown = runInContext.call(new vm.Script("this.WebAssembly"), context);
+    if (api) connect(api);
+  } catch {
+    // It is no context, or has something else under that name.
+  }
+}
+
+connect();
+intercept(vm, "createContext", {
+  apply(create, self, args: unknown[]) {
+    const context = create.apply(self, args) as vm.Context;
+    connectContext(context);
+    return context;
+  },
+});
+// runInNewContext makes its context without the function above, and then comes here.
+intercept(prototype, "runInContext", {
+  apply(run, self, args: unknown[]) {
+    connectContext(args[0] as vm.Context);
+    return run.apply(self, args);
+  },
+});
+
+// Node.js 20's permission model ends a process that may not read this file. npm starts scripts here.
+intercept(ChildProcess.prototype, "spawn", {
+  apply(spawn, self, args: unknown[]) {
+    const options = args[0] as { args?: unknown; envPairs?: string[] } | undefined;
+    if (options?.envPairs && String(options.args).includes("--experimental-permission")) {
+      const option = `--require ${JSON.stringify(__filename)}`;
+      options.envPairs = options.envPairs.map((pair) => pair.replace(option, ""));
+      tellRecorder();
+    }
+    return spawn.apply(self, args);
+  },
+});
