@@ -1,11 +1,11 @@
 // Functions that are instrumented under ORC: one call, and all of Lua's interpreter.
 #include <jitprobe/exception.h>
 
-#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "bench/harness.h"
+#include "bench/lua.h"
 #include "bench/support.h"
 
 namespace jitprobe::bench {
@@ -14,14 +14,6 @@ namespace {
 constexpr uint64_t kWarmUpCalls = 200'000;
 constexpr uint64_t kCalls = 2'000'000;
 constexpr const char* kCallLoop = BENCH_SOURCE_DIR "/orc_calls.ll";
-constexpr const char* kRunner = BENCH_BUILD_DIR "/../lib/jitprobe/orc_runner";
-constexpr const char* kLuaSource = BENCH_BUILD_DIR "/../lua";
-constexpr const char* kCompileLua = BENCH_SOURCE_DIR "/../tests/orc_command/compile_lua.sh";
-constexpr const char* kWorkload = BENCH_SOURCE_DIR "/../tests/orc_command/workload.lua";
-
-void need_runner() {
-  if (!std::filesystem::exists(kRunner)) throw Skip("jitprobe was built without LLVM 19");
-}
 
 double entry_and_exit() {
   need_runner();
@@ -33,17 +25,6 @@ double entry_and_exit() {
   return std::stod(nanoseconds) / kCalls;
 }
 
-const std::string& lua_module() {
-  need_runner();
-  static const ScratchFolder scratch;
-  static const std::string module = [] {
-    std::string path = scratch.path() / "lua.bc";
-    output_of({kCompileLua, kLuaSource, "-O2", "-c", "-emit-llvm", "-o", path});
-    return path;
-  }();
-  return module;
-}
-
 enum class Sites : uint8_t { none, slices_off, counts };
 
 std::string run_lua(const char* action, Sites sites, const std::vector<std::string>& words) {
@@ -51,7 +32,7 @@ std::string run_lua(const char* action, Sites sites, const std::vector<std::stri
   const std::string trace = scratch.path() / "trace.jpt";
   std::vector<std::string> command = {JITPROBE_COMMAND, "record", "-o", trace};
   if (sites == Sites::slices_off) command.insert(command.end(), {"--only", "none"});
-  command.insert(command.end(), {kRunner, action});
+  command.insert(command.end(), {kOrcRunner, action});
   if (sites != Sites::none) command.insert(command.end(), {"--functions", "*"});
   if (sites == Sites::counts) command.emplace_back("--counts-only");
   command.insert(command.end(), {"--", lua_module()});
@@ -65,7 +46,7 @@ std::string run_lua(const char* action, Sites sites, const std::vector<std::stri
 }
 
 double running(Sites sites) {
-  const std::string output = run_lua("run", sites, {kWorkload, "1000", "timed"});
+  const std::string output = run_lua("run", sites, {kLuaWorkload, "1000", "timed"});
   const size_t time_at = output.rfind(' ');
   static const std::string first_results = output.substr(0, time_at);
   if (output.substr(0, time_at) != first_results) throw Exception("Lua's output has changed");

@@ -45,6 +45,12 @@ ScratchFolder::~ScratchFolder() {
   std::filesystem::remove_all(path_, ignored);
 }
 
+std::string installed(const char* variable) {
+  const char* path = std::getenv(variable);
+  if (path == nullptr) throw Skip(std::string("./dev bench could not set ") + variable);
+  return path;
+}
+
 std::string output_of(const std::vector<std::string>& command) {
   std::string line;
   for (const std::string& word : command) line += shell_quoted(word);

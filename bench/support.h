@@ -22,6 +22,9 @@ class ScratchFolder {
   std::filesystem::path path_;
 };
 
+/// The path in a variable that ./dev sets. Throws Skip without it.
+std::string installed(const char* variable);
+
 /// Runs a command and returns its stdout. Throws if it fails: Skip, with its output as the reason,
 /// if its exit status is 77.
 std::string output_of(const std::vector<std::string>& command);

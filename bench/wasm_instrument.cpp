@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 #include <jitprobe/exception.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
 
@@ -16,12 +15,6 @@ using Arguments = std::vector<std::string>;
 
 constexpr double kMillisecond = 1e6;
 constexpr const char* kWorkload = BENCH_SOURCE_DIR "/../tests/wasm_markers/workloads/sqlite.mjs";
-
-std::string installed(const char* variable) {
-  const char* path = std::getenv(variable);
-  if (path == nullptr) throw Skip(fmt::format("./dev bench could not set {}", variable));
-  return path;
-}
 
 std::string large_module() { return installed("JITPROBE_ESBUILD") + "/esbuild.wasm"; }
 std::string sqlite_module() { return installed("JITPROBE_SQLITE") + "/dist/sqlite3.wasm"; }

@@ -124,6 +124,9 @@ void append_c_string(std::string& out, const Field& field, const CapturedMemory&
 
 void append_field(std::string& out, const Field& field, Bytes values) {
   const Bytes bytes = values.subspan(field.offset, field.stored_size());
+  if (field.is_named && (field.kind == FieldKind::word || field.kind == FieldKind::c_string)) {
+    out.append(field.text).append("@");
+  }
   switch (field.kind) {
     case FieldKind::text: out += field.text; return;
     case FieldKind::integer:

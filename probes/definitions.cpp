@@ -43,8 +43,23 @@ enum class SiteTag : Tag {
   text,
   counted_before,
   former_id,
+  role,
+  event_cost,
+  unreadable_cost,
+  untraced_cost,
 };
-enum class FieldTag : Tag { kind = 1, text, offset, size, type, row, joined, bit_name };
+enum class FieldTag : Tag {
+  kind = 1,
+  text,
+  offset,
+  size,
+  type,
+  row,
+  joined,
+  bit_name,
+  role,
+  named
+};
 enum class CodeTag : Tag { id = 1, name, address, bytes, load_ticks, site, line };
 enum class LineTag : Tag { offset = 1, file, line };
 enum class PlacementTag : Tag { site = 1, offset, size };
@@ -66,6 +81,8 @@ void describe(auto& io, Field& field) {
   io(FieldTag::row, field.row);
   io(FieldTag::joined, field.joined);
   io(FieldTag::bit_name, field.bit_names);
+  io(FieldTag::role, field.role);
+  io(FieldTag::named, field.is_named);
 }
 
 void describe(auto& io, SiteDefinition& site) {
@@ -81,6 +98,10 @@ void describe(auto& io, SiteDefinition& site) {
   io(SiteTag::condition, site.condition);
   io(SiteTag::tag, site.tag);
   io(SiteTag::text, site.texts);
+  io(SiteTag::role, site.role);
+  io(SiteTag::event_cost, site.cost.event);
+  io(SiteTag::unreadable_cost, site.cost.unreadable);
+  io(SiteTag::untraced_cost, site.cost.untraced);
 }
 
 void describe(auto& io, ShapeDefinition& shape) { describe(io, shape.common); }
@@ -95,6 +116,7 @@ void describe(auto& io, SiteOfShape& site) {
   io(SiteTag::counter, site.counter);
   io(SiteTag::counted_before, site.counted_before);
   io(SiteTag::former_id, site.former_id);
+  io(SiteTag::untraced_cost, site.untraced_cost);
 }
 
 void describe(auto& io, CounterHandover& handover) {
@@ -273,13 +295,17 @@ bool has_suitable_size(const Field& field) {
 
 SiteDefinition checked(SiteDefinition site) {
   require(site.kind <= ProbeKind::callback && site.mark_source <= MarkSource::wasm &&
-          site.value_bytes <= format::kMaxValueBytes && site.every > 0 &&
-          site.fields.size() <= kMaxFields && site.condition.size() <= kMaxConditionText);
+          site.role <= SiteRole::stack_switch && site.value_bytes <= format::kMaxValueBytes &&
+          site.every > 0 && site.fields.size() <= kMaxFields &&
+          site.condition.size() <= kMaxConditionText);
   // Or a few bytes of each hit could be shown any number of times.
   uint64_t stored = 0;
   for (const Field& field : site.fields) {
     stored += field.stored_size();
     require(stored <= site.value_bytes);
+    require(field.role == ItemRole::value ||
+            (field.role <= ItemRole::frame &&
+             (field.kind == FieldKind::integer || field.kind == FieldKind::word)));
     require(field.type <= ValueType::f64 && field.size <= site.value_bytes &&
             has_suitable_size(field) &&
             uint64_t{field.offset} + field.stored_size() <= site.value_bytes);
@@ -323,6 +349,11 @@ std::vector<Field>& Fields::edit() {
   return *list_;
 }
 
+const Field* SiteDefinition::field_with(ItemRole wanted) const {
+  const Field* found = std::ranges::find(fields, wanted, &Field::role);
+  return found == fields.end() ? nullptr : found;
+}
+
 std::string with_tag(std::string name, const SiteDefinition& site) {
   return site.tag ? fmt::format("{}@{:#x}", name, *site.tag) : std::move(name);
 }
@@ -333,6 +364,7 @@ SiteDefinition whole_definition(SiteDefinition shape, SiteOfShape site) {
   shape.tag = site.tag;
   shape.mark_id = site.mark_id.value_or(0);
   shape.counter = site.counter.value_or(0);
+  shape.cost.untraced = site.untraced_cost.value_or(shape.cost.untraced);
   shape.texts = std::move(site.texts);
   return shape;
 }

@@ -55,6 +55,8 @@ struct Field {
   bool row = false;                    ///< part of a table of registers
   bool joined = false;                 ///< part of the same item as the field before it
   std::vector<std::string> bit_names;  ///< by bit number; empty for a bit without a name
+  ItemRole role = ItemRole::value;     ///< any other only for an integer or a word
+  bool is_named = false;               ///< of memory: `text` is the user's, and not an address
 
   /// The room that it takes in a record, before padding.
   uint32_t stored_size() const;
@@ -85,10 +87,19 @@ class Fields {
 inline constexpr size_t kMaxFields = 1000;
 inline constexpr size_t kMaxConditionText = 8192;
 
+/// What a probe took on the machine that recorded it, in picoseconds. 0 if it was not measured.
+struct ProbeCost {
+  uint32_t event = 0;
+  uint32_t unreadable = 0;  ///< more, for each piece of memory that could not be read
+  uint64_t untraced = 0;    ///< at each hit, for what leaves no event: counting, and hits skipped
+
+  bool operator==(const ProbeCost&) const = default;
+};
+
 struct SiteDefinition {
   uint32_t id = 0;
   ProbeKind kind = ProbeKind::snapshot;
-  std::string name;  ///< may be empty. That of an `end` serves only for switching
+  std::string name;  ///< may be empty
   Fields fields;
   uint32_t value_bytes = 0;  ///< each record has at least this many, and all fields lie within
   uint32_t mark_id = 0;
@@ -98,7 +109,12 @@ struct SiteDefinition {
   std::string condition;  ///< as text: "rax == 0"
   std::optional<uint64_t> tag;
   std::vector<std::string> texts;  ///< what its fields of empty text stand for, in order
+  SiteRole role = SiteRole::unstated;
+  ProbeCost cost;
 
+  bool is_filtered() const { return every > 1 || !condition.empty(); }
+  /// The first such field, or null.
+  const Field* field_with(ItemRole wanted) const;
   bool operator==(const SiteDefinition&) const = default;
 };
 
@@ -125,6 +141,8 @@ struct SiteOfShape {
   std::optional<uint64_t> counted_before;
   /// The id that the site had until its code was moved or patched.
   std::optional<uint32_t> former_id;
+  /// Of a count that does without its shape's stub.
+  std::optional<uint64_t> untraced_cost;
 
   bool operator==(const SiteOfShape&) const = default;
 };

@@ -57,6 +57,7 @@ class Layout {
     if (item.formatter && item.kind != ItemKind::value && item.kind != ItemKind::word) {
       throw Exception("a formatter takes a register or a MemWord");
     }
+    if (item.role != ItemRole::value) check_role(item);
     switch (item.kind) {
       case ItemKind::text: add_text(std::move(item.text)); return;
       case ItemKind::value: add_value(std::move(item)); return;
@@ -101,6 +102,21 @@ class Layout {
   }
 
  private:
+  void check_role(const Item& item) const {
+    const SiteDefinition& definition = shape_.definition;
+    const bool is_integer = item.kind == ItemKind::word
+                                ? item.type < ValueType::f32
+                                : item.kind == ItemKind::value && is_general(item.reg);
+    if (item.role > ItemRole::frame || !is_integer || item.formatter) {
+      throw Exception("a key or a frame is a general register, or an integer in memory");
+    }
+    if (item.role != ItemRole::key) return;
+    if (definition.kind != ProbeKind::begin && definition.kind != ProbeKind::end) {
+      throw Exception("only a begin or an end has a key");
+    }
+    if (definition.field_with(ItemRole::key) != nullptr) throw Exception("a slice has one key");
+  }
+
   void check_dead(const Register& reg) const {
     const std::string name = model_.checked_name(reg);
     if (reg.spill || reg.bank == RegisterBank::pc ||
@@ -226,6 +242,7 @@ class Layout {
       throw Exception(fmt::format("can't format {}: a formatter takes 64 bits", field.text));
     }
     if (!item.text.empty()) field.text = std::move(item.text);
+    field.role = item.role;
     add_stored(std::move(field), {.reg = item.reg}, bool{item.formatter});
   }
 
@@ -246,7 +263,9 @@ class Layout {
     add_stored({.kind = kind,
                 .text = item.text.empty() ? name : item.text,
                 .size = item.size,
-                .type = item.type},
+                .type = item.type,
+                .role = item.role,
+                .is_named = !item.text.empty()},
                {.address = item.address}, bool{item.formatter});
   }
 
@@ -302,7 +321,10 @@ void check_item_limits(size_t items, size_t text_bytes) {
 std::unique_ptr<Shape> lay_out_shape(Probe probe, const RegisterModel& model) {
   check(probe);
   auto shape = std::make_unique<Shape>();
-  shape->definition = {.kind = probe.kind, .mark_source = probe.mark_source, .every = probe.every};
+  shape->definition = {.kind = probe.kind,
+                       .mark_source = probe.mark_source,
+                       .every = probe.every,
+                       .role = probe.role};
   shape->timed = probe.timed;
   shape->calls_back = bool{probe.callback};
 

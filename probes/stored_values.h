@@ -37,6 +37,11 @@ inline bool is_one_float(const Field& field) {
   return field.kind == FieldKind::lanes && field.type == ValueType::f32 && field.size == 4;
 }
 
+inline bool is_in_memory(const Field& field) {
+  return field.kind == FieldKind::word || field.kind == FieldKind::memory ||
+         field.kind == FieldKind::c_string;
+}
+
 struct CapturedMemory {
   uint64_t address;
   std::span<const std::byte> readable;
@@ -47,6 +52,14 @@ inline CapturedMemory captured_memory(const Field& field, std::span<const std::b
   const auto header = load<MemoryHeader>(values.subspan(field.offset));
   const auto size = static_cast<size_t>(std::min<uint64_t>(header.readable, field.size));
   return {header.address, values.subspan(field.offset + sizeof header, size)};
+}
+
+/// For an integer or a word. What can't be read is 0.
+inline uint64_t integer_of(const Field& field, std::span<const std::byte> values) {
+  if (field.kind == FieldKind::integer)
+    return load_unsigned(values.subspan(field.offset, field.size));
+  const std::span<const std::byte> word = captured_memory(field, values).readable;
+  return word.empty() ? 0 : load_unsigned(word);
 }
 
 inline std::string_view formatted_text(const Field& field, std::span<const std::byte> values) {

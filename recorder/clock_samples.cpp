@@ -49,9 +49,7 @@ uint64_t picoseconds_per_read(format::Clock clock) {
   uint64_t best = UINT64_MAX;
   for (int round = 0; round < 5; ++round) {
     const uint64_t start = monotonic_ns();
-    for (uint64_t i = 0; i < kReads; ++i) {
-      clock == format::Clock::counter ? machine::read_counter_early() : read_ticks(clock);
-    }
+    for (uint64_t i = 0; i < kReads; ++i) read_ticks_early(clock);
     best = std::min(best, monotonic_ns() - start);
   }
   return best * 1000 / kReads;

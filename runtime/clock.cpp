@@ -19,4 +19,8 @@ uint64_t read_ticks(format::Clock clock) noexcept {
   return clock == format::Clock::monotonic ? monotonic_ns() : machine::read_counter();
 }
 
+uint64_t read_ticks_early(format::Clock clock) noexcept {
+  return clock == format::Clock::counter ? machine::read_counter_early() : read_ticks(clock);
+}
+
 }  // namespace jitprobe

@@ -14,5 +14,7 @@ extern std::atomic<int64_t> time_namespace_offset_ns;
 /// Without that offset, so that all processes agree.
 uint64_t monotonic_ns() noexcept;
 uint64_t read_ticks(format::Clock clock) noexcept;
+/// As a stub does, and so perhaps ahead of the instructions before.
+uint64_t read_ticks_early(format::Clock clock) noexcept;
 
 }  // namespace jitprobe

@@ -256,6 +256,12 @@ struct WaitRecord {
   uint64_t since;
 };
 
+/// The same, but that the thread has run a callback or a formatter.
+struct CallbackRecord {
+  WaitRecord time;
+  uint64_t overhead_ps;  ///< of getting there and back
+};
+
 enum class SwitchKind : uint32_t { in = 1, blocked = 2, preempted = 3, created = 4, exited = 5 };
 
 /// A thread gets a CPU, leaves it, or is new. The ids are those of the recorder's pid namespace.

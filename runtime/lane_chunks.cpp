@@ -99,6 +99,25 @@ bool replace_chunk(Lane& lane, Recording& recording) {
   return true;
 }
 
+/// Call it with signals blocked. The new chunk tells of the wait.
+void await_chunk(Lane& lane, Recording& recording) {
+  while (!replace_chunk(lane, recording) && !recording.is_exhausted() && lane.owner != 0) {
+    if (lane.waiting_since == 0) lane.waiting_since = read_ticks(recording.clock());
+    recording.wait_for_chunk();
+  }
+  lane.waiting_since = 0;
+}
+
+/// Calls `use` with the lane of the callback that runs, and the recording, if both are in use.
+void with_lane_of_callback(const auto& use) {
+  Lane* lane = lane_with_stack(__builtin_frame_address(0));
+  if (lane == nullptr || !is_named(*lane)) return;
+  lane->is_timing_callback.store(true, std::memory_order_relaxed);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  if (Recording* recording = active_recording) use(*lane, *recording);
+  lane->is_timing_callback.store(false, std::memory_order_release);
+}
+
 }  // namespace
 
 void announce_thread(Lane& lane) noexcept {
@@ -163,12 +182,37 @@ void record_wait(uint64_t since) noexcept {
   if (recording != nullptr && has_room(chunk, kAnnouncementSize)) {
     announce_in(*chunk, *lane, *recording);
   } else if (recording != nullptr) {
-    while (!replace_chunk(*lane, *recording) && !recording->is_exhausted()) {
-      recording->wait_for_chunk();
-    }
+    await_chunk(*lane, *recording);
   }
   lane->waiting_since = 0;
   lane->release();
+}
+
+uint64_t begin_timing_callback() noexcept {
+  uint64_t now = 0;
+  with_lane_of_callback(
+      [&](Lane& /*lane*/, Recording& recording) { now = read_ticks_early(recording.clock()); });
+  return now;
+}
+
+void record_callback(uint64_t since, uint64_t overhead_ps) noexcept {
+  using format::CallbackRecord;
+  with_lane_of_callback([&](Lane& lane, Recording& recording) {
+    if (!has_room(lane.chunk, sizeof(CallbackRecord))) {
+      const SignalsBlocked blocked;
+      await_chunk(lane, recording);
+    }
+    ChunkHeader* chunk = lane.chunk;
+    if (chunk == nullptr) return;
+    // The header goes first, as a stub's does.
+    auto* words = reinterpret_cast<volatile uint64_t*>(end_of(*chunk));
+    words[0] = std::bit_cast<uint64_t>(
+        format::record_header(format::kWaitSite, true, sizeof(CallbackRecord)));
+    words[1] = read_ticks_early(recording.clock());
+    words[2] = since;
+    words[3] = overhead_ps;
+    commit(*chunk, sizeof(CallbackRecord));
+  });
 }
 
 }  // namespace jitprobe

@@ -76,6 +76,7 @@ Lane* take_over_lane(LanePool& lanes, uint32_t tid) {
             owner, uint64_t{tid} << 32 | static_cast<uint32_t>(owner + 1))) {
       lane->user.exchange(0);
       lane->callback_mark = nullptr;
+      lane->is_timing_callback = false;
       lane->waiting_since = 0;
       return lane;
     }
@@ -141,7 +142,9 @@ Lane* claim(Lane* lane, uintptr_t* mark) {
   return lane;
 }
 
-bool is_writing(const Lane& lane) { return lane.user != kIdle && lane.callback_mark == nullptr; }
+bool is_writing(const Lane& lane) {
+  return lane.user != kIdle && (lane.callback_mark == nullptr || lane.is_timing_callback);
+}
 
 /// Returns false if memory has run out.
 [[gnu::noinline]] bool prepare_for_callback(uintptr_t* mark) {
@@ -176,7 +179,10 @@ Lane* claim_any_lane(uintptr_t* mark) noexcept {
   *mark = 0;  // A user that a longjmp has left from this very place has its mark here.
   if (Lane* lane = claim_idle_lane(mark)) return lane;
   Lane* lane = find_own_lane(is_abandoned);
-  if (lane != nullptr) lane->callback_mark = nullptr;
+  if (lane != nullptr) {
+    lane->callback_mark = nullptr;
+    lane->is_timing_callback = false;
+  }
   return claim(lane != nullptr ? lane : add_lane(), mark);
 }
 
@@ -200,7 +206,7 @@ void drop_without_lane() noexcept {
   --lanes->users_without_lane;
 }
 
-const Lane* lane_with_stack(const void* address) noexcept {
+Lane* lane_with_stack(const void* address) noexcept {
   return find_own_lane([&](const Lane& lane) {
     const uintptr_t depth =
         reinterpret_cast<uintptr_t>(lane.stack_top) - reinterpret_cast<uintptr_t>(address);
@@ -213,6 +219,7 @@ bool is_inside_record() noexcept { return find_own_lane(is_writing) != nullptr; 
 bool is_any_inside_record() noexcept {
   for (const Lane* lane = first_lane(); lane != nullptr; lane = lane->next) {
     const uintptr_t user = lane->user;
+    if (lane->is_timing_callback) return true;
     if (user == kIdle || lane->callback_mark != nullptr) continue;
     // It may have moved on to another frame while we looked.
     if (user == 0 || !is_written_over(reinterpret_cast<void*>(user), *lane) || lane->user != user) {

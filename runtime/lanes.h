@@ -48,7 +48,8 @@ struct alignas(128) Lane {
   std::atomic<Lane*> sibling;   ///< the owner's lanes form a circle
   Lane* next;                   ///< all lanes form a list
   CounterRegion* counter_region;
-  uint64_t waiting_since;  ///< for a chunk; or 0
+  uint64_t waiting_since;                ///< for a chunk; or 0
+  std::atomic<bool> is_timing_callback;  ///< and so uses the recording, though it has a callback
   uint32_t number;
   uint32_t chunks_taken;
   format::TaskName thread_name;  ///< empty until it has been asked for
@@ -80,11 +81,14 @@ Lane* lane_for_callback(uintptr_t* mark) noexcept;
 void write_record(uint32_t site, bool timed, std::span<const std::byte> values) noexcept;
 /// Says that this thread has waited for the recorder until now.
 void record_wait(uint64_t since) noexcept;
+/// For a callback: the time now, or 0 if its thread has no events whose times it could spoil.
+uint64_t begin_timing_callback() noexcept;
+void record_callback(uint64_t since, uint64_t overhead_ps) noexcept;
 /// Counts a hit that found no lane.
 void drop_without_lane() noexcept;
 
 /// The lane of this thread on whose callback stack an address lies, or null.
-const Lane* lane_with_stack(const void* address) noexcept;
+Lane* lane_with_stack(const void* address) noexcept;
 
 /// Whether a signal handler may have interrupted this thread while it wrote a record.
 bool is_inside_record() noexcept;

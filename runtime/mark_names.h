@@ -1,25 +1,48 @@
-// The names by which a trace tells what the marks of instrumented code mean.
+// How a module's list of marks spells their roles, as traces of version 1 do too. The names of
+// other marks mean nothing here.
 #pragma once
 
+#include <jitprobe/description.h>
+
+#include <array>
 #include <string_view>
+#include <utility>
 
 namespace jitprobe::mark_names {
 
 /// The function's name follows these.
 inline constexpr std::string_view kEnter = "wasm:enter ";
 inline constexpr std::string_view kExit = "wasm:exit ";
-/// An exception leaves the innermost function.
+inline constexpr std::string_view kLanding = "landing in ";
+/// It is only counted, under the name that follows.
+inline constexpr std::string_view kCount = "wasm:count ";
 inline constexpr std::string_view kUnwind = "wasm:unwind";
-/// JavaScript, itself called by wasm, calls wasm; and that call returns.
-inline constexpr std::string_view kHostCall = "wasm:host-call";
-inline constexpr std::string_view kHostReturn = "wasm:host-return";
-/// A call from JavaScript, nested or not, ends in a trap or an exception.
-inline constexpr std::string_view kHostThrow = "wasm:host-throw";
-/// Marks were not recorded. The reason follows.
+/// The reason follows.
 inline constexpr std::string_view kLoss = "wasm:loss ";
 
-/// Native code goes on after an exception or a longjmp, in the function whose name follows. The
-/// mark has that function's `frame`, and closes the slices of all frames below.
-inline constexpr std::string_view kLanding = "landing in ";
+/// js/src/own_marks.ts has those of the npm package.
+constexpr SiteRole role_of(std::string_view name) {
+  constexpr auto kPrefixes = std::to_array<std::pair<std::string_view, SiteRole>>({
+      {kEnter, SiteRole::enter},
+      {kExit, SiteRole::exit},
+      {kUnwind, SiteRole::unwind},
+      {"wasm:host-call", SiteRole::host_call},
+      {"wasm:host-return", SiteRole::host_return},
+      {"wasm:host-throw", SiteRole::host_throw},
+      {kLanding, SiteRole::landing},
+      {kLoss, SiteRole::loss},
+      {"wasm:key ", SiteRole::key_digit},
+      {"wasm:switch", SiteRole::stack_switch},
+  });
+  for (const auto& [prefix, role] : kPrefixes) {
+    if (name.starts_with(prefix)) return role;
+  }
+  return SiteRole::plain;
+}
+
+/// What follows the prefix.
+constexpr std::string_view subject_of(std::string_view name) {
+  return name.substr(name.find(' ') + 1);
+}
 
 }  // namespace jitprobe::mark_names

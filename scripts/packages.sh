@@ -113,6 +113,7 @@ bench_run_packages=(
   babeltrace2
   chromium
   libjavascriptcoregtk-4.0-bin
+  linux-perf
   llvm-19
   lttng-tools
   time

@@ -5,7 +5,8 @@ find_package(SQLite3 3.38 REQUIRED)
 find_package(ZLIB REQUIRED)
 
 jitprobe_part(trace_model
-  SOURCES model/health.cpp model/scheduling.cpp model/slices.cpp
+  SOURCES model/health.cpp model/labels.cpp model/scheduling.cpp model/slices/slice_tracks.cpp
+    model/slices/slicer.cpp model/thread_clocks.cpp
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
 
 # Reading.
@@ -92,7 +93,8 @@ jitprobe_part(analysis
   USES jitprobe_trace_model)
 
 jitprobe_part(report
-  SOURCES report/annotated_code.cpp report/report.cpp report/text.cpp report/typical_values.cpp
+  SOURCES report/annotated_code.cpp report/own_share.cpp report/report.cpp report/text.cpp
+    report/typical_values.cpp
   USES jitprobe_analysis jitprobe_listing)
 
 # TraceProcessor, and the two libraries that offer it.
@@ -100,9 +102,8 @@ jitprobe_part(trace_sql
   SOURCES
     metatrace.cpp
     metrics/metrics.cpp
-    metrics/path_summaries.cpp
-    metrics/slice_summaries.cpp
     metrics/summaries.cpp
+    metrics/time_summaries.cpp
     metrics/value_summaries.cpp
     processor.cpp
     sql/stores/argument_store.cpp

@@ -32,7 +32,7 @@ Processor::Processor()
     : storage_(std::make_unique<sql::Storage>()),
       database_(std::make_unique<sql::Database>(*storage_)),
       importer_(make_importer(*storage_)) {
-  database_->add(sql::summary_tables(storage_->tables()), sql::kMetricViews);
+  database_->add(sql::summary_tables(*storage_), sql::kMetricViews);
 }
 
 Processor::~Processor() = default;

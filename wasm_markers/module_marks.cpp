@@ -58,27 +58,29 @@ bool is_positional_name(std::string_view name) {
          name.find_first_not_of("0123456789", 1) == std::string_view::npos;
 }
 
-std::vector<Marker> read_named_markers(Bytes module) {
+std::vector<NamedMarker> read_named_markers(Bytes module) {
   const std::vector<Section> sections = read_sections(module);
   const Section* code = find_section(sections, SectionId::code);
   if (code == nullptr) return {};
   const std::vector<Mark> marks = read_marks(sections, *code);
   if (marks.empty()) return {};
   const auto ids = find_markers(marks, code->content);
+  std::vector<NamedMarker> named;
   if (const Section* list = find_section(sections, SectionId::custom, kMarkListSection)) {
-    return decode_mark_list(list->content);
+    for (Marker& marker : decode_mark_list(list->content))
+      named.push_back({std::move(marker), true});
+    return named;
   }
 
   const Section* exports = find_section(sections, SectionId::exports);
   if (exports == nullptr || find_section(sections, SectionId::imports) != nullptr) return {};
-  std::vector<Marker> named;
   Reader reader = exports->content;
   for (uint32_t count = reader.leb128(); count > 0; --count) {
     const std::string_view name = reader.name();
     const uint8_t kind = reader.byte();
     const auto marker = ids.find(reader.leb128());
     if (kind == kFunctionExport && marker != ids.end() && !is_positional_name(name)) {
-      named.push_back({marker->second, std::string(name)});
+      named.push_back({{marker->second, std::string(name)}});
     }
   }
   return named;

@@ -22,6 +22,7 @@ namespace fs = std::filesystem;
 struct Arguments {
   std::string module;
   std::vector<std::string> functions;
+  std::vector<std::string> exclude;
   bool blocks = false;
   bool counts_only = false;
   RecordOptions record;
@@ -48,7 +49,12 @@ std::vector<std::string> runner_command(const std::string& action, const Argumen
   for (const std::string& pattern : arguments.functions) {
     command.insert(command.end(), {"--functions", pattern});
   }
-  if (arguments.functions.empty()) command.insert(command.end(), {"--functions", "*"});
+  if (arguments.functions.empty()) {
+    command.insert(command.end(), {"--functions", "*", "--leave-out-small"});
+  }
+  for (const std::string& pattern : arguments.exclude) {
+    command.insert(command.end(), {"--exclude", pattern});
+  }
   if (arguments.blocks) command.emplace_back("--blocks");
   if (arguments.counts_only) command.emplace_back("--counts-only");
   command.insert(command.end(), {"--", arguments.module});
@@ -95,15 +101,19 @@ Command orc_command() {
   const auto arguments = std::make_shared<Arguments>();
   std::vector<Option> options = {
       {"MODULE", "", "LLVM IR with a main, as text or bitcode", &arguments->module, true},
-      {"--functions", "GLOB", "Instrument only the functions whose name matches; may be repeated",
+      {"--functions", "GLOB",
+       "Instrument these functions; by default, all that are large enough to time",
        &arguments->functions},
+      {"--exclude", "GLOB", "Leave these functions out", &arguments->exclude},
       {"--blocks", "", "Also count the runs of their basic blocks", &arguments->blocks},
       {"--counts-only", "", "Only count their blocks, at nearly full speed",
        &arguments->counts_only}};
   std::ranges::move(options_for(arguments->record), std::back_inserter(options));
   return {.name = "orc",
           .summary = "Run LLVM IR in a JIT, and record its functions and blocks",
-          .usage = "MODULE [--functions GLOB]... [--blocks | --counts-only] [OPTIONS] [-- ARGS...]",
+          .usage =
+              "MODULE [--functions GLOB]... [--exclude GLOB]... [--blocks | --counts-only] "
+              "[OPTIONS] [-- ARGS...]",
           .example =
               "clang-19 -O2 -g -c -emit-llvm program.c\n"
               "jitprobe orc program.bc --blocks --ring 64M -- input.txt",

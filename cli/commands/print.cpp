@@ -16,6 +16,8 @@
 #include "cli/support/time_span.h"
 #include "printer/escape.h"
 #include "trace/io/read_file.h"
+#include "trace/model/labels.h"
+#include "trace/model/slices/slice_sink.h"
 #include "trace/text/hit_text.h"
 #include "trace/text/track_text.h"
 
@@ -39,7 +41,7 @@ struct Window {
   uint64_t latest = 0;
 };
 
-class Printer : public trace::Sink {
+class Printer : public trace::SliceSink {
  public:
   Printer(const Selection& selection, Window window) : filter_(selection), window_(window) {}
 
@@ -47,6 +49,7 @@ class Printer : public trace::Sink {
   bool has_counts() const { return has_counts_; }
 
   void on_start(const trace::TraceInfo& info) override {
+    SliceSink::on_start(info);
     start_time_ = info.start_time;
     hits_ = trace::HitText(start_time_);
     tracks_ = trace::TrackText(start_time_);
@@ -54,31 +57,14 @@ class Printer : public trace::Sink {
 
   void on_thread(const trace::Thread& thread) override { filter_.forget(thread); }
 
-  void on_hits(std::span<const trace::Hit> hits) override {
-    for (const trace::Hit& hit : hits) {
-      const std::string_view slice = hits_.follow(hit);
-      if (!filter_.wants_thread(hit.thread) || !filter_.wants_site(*hit.site, slice)) continue;
-      offer(hit.time, [&](std::string& out) { hits_.append_followed(out, hit); });
-    }
-  }
-
-  void on_track_event(const trace::TrackEvent& event) override {
-    const std::string_view name = tracks_.follow(event);
-    if (!filter_.wants_thread(event.track->thread) || !filter_.wants_name(name)) return;
-    offer(event.time, [&](std::string& out) { tracks_.append(out, event, name); });
-  }
-
-  void on_counter(int64_t time, const trace::Track& track, double value) override {
-    if (!filter_.wants_thread(track.thread) || !filter_.wants_name(track.name)) return;
-    offer(time, [&](std::string& out) { tracks_.append(out, time, track, value); });
-  }
-
   void on_switch(const trace::ContextSwitch& change) override {
+    SliceSink::on_switch(change);
     if (!wants_either(change.out, change.in) || !filter_.wants_name("switch")) return;
     offer(change.time, [&](std::string& out) { tracks_.append(out, change); });
   }
 
   void on_wakeup(const trace::Wakeup& wakeup) override {
+    SliceSink::on_wakeup(wakeup);
     if (!wants_either(wakeup.waker, wakeup.thread) || !filter_.wants_name("wake")) return;
     offer(wakeup.time, [&](std::string& out) { tracks_.append(out, wakeup); });
   }
@@ -104,6 +90,27 @@ class Printer : public trace::Sink {
   void flush() {
     for (const std::string& text : held_) output_.write(text);
     output_.flush();
+  }
+
+ protected:
+  void on_hit(const trace::Hit& hit, const trace::SliceStep& step) override {
+    const SiteDefinition& site = hit.site->definition;
+    const std::string_view slice = site.kind == ProbeKind::end && !step.ended.empty()
+                                       ? step.ended.back()->name
+                                       : trace::slice_name_of(site);
+    if (!filter_.wants_thread(hit.thread) || !filter_.wants_site(*hit.site, slice)) return;
+    offer(hit.time, [&](std::string& out) { hits_.append(out, hit, step); });
+  }
+
+  void on_event(const trace::TrackEvent& event, const trace::SliceStep& step) override {
+    const std::string_view name = step.ended.empty() ? event.name : step.ended.back()->name;
+    if (!filter_.wants_thread(event.track->thread) || !filter_.wants_name(name)) return;
+    offer(event.time, [&](std::string& out) { tracks_.append(out, event, name); });
+  }
+
+  void on_counter_value(int64_t time, const trace::Track& track, double value) override {
+    if (!filter_.wants_thread(track.thread) || !filter_.wants_name(track.name)) return;
+    offer(time, [&](std::string& out) { tracks_.append(out, time, track, value); });
   }
 
  private:

@@ -8,7 +8,7 @@
 #include "cli/support/input.h"
 #include "cli/support/output.h"
 #include "printer/escape.h"
-#include "trace/model/marks.h"
+#include "trace/model/labels.h"
 #include "wasm_markers/inspect.h"
 
 namespace jitprobe::cli {

@@ -19,6 +19,8 @@ struct Arguments {
   std::string input;
   std::string output;
   std::vector<std::string> functions;
+  std::vector<std::string> exclude;
+  bool counts_only = false;
   bool loops = false;
   std::vector<std::string> at;
   std::string form = "calls";
@@ -60,9 +62,11 @@ bool is_second(std::string_view option, std::string_view value, std::string_view
 }
 
 wasm::InstrumentOptions options_of(const Arguments& arguments) {
-  wasm::InstrumentOptions options = {.functions = arguments.functions, .loops = arguments.loops};
+  wasm::InstrumentOptions options = {.functions = arguments.functions,
+                                     .exclude = arguments.exclude,
+                                     .counts_only = arguments.counts_only,
+                                     .loops = arguments.loops};
   std::ranges::transform(arguments.at, std::back_inserter(options.at), parse_mark_at);
-  if (options.functions.empty() && !options.loops && options.at.empty()) options.functions = {"*"};
   if (is_second("--as", arguments.form, "calls", "metadata")) {
     options.form = wasm::MarkForm::metadata;
   }
@@ -99,16 +103,21 @@ Command wasm_instrument_command() {
       .name = "instrument",
       .summary = "Put marks into an existing module",
       .usage =
-          "IN.wasm -o OUT.wasm [--functions GLOB] [--loops] [--at FUNCTION[+OFFSET]=ID] "
+          "IN.wasm -o OUT.wasm [--functions GLOB] [--exclude GLOB] [--loops] [--counts-only] [--at "
+          "FUNCTION[+OFFSET]=ID] "
           "[--as calls|metadata] [--numbering v8|spec]",
       .example = "jitprobe wasm instrument app.wasm -o traced.wasm --functions 'parse*' --loops",
       .options = {{"IN", "", "The module", &arguments->input, true},
                   {"-o,--output", "FILE", "The module with marks", &arguments->output, true},
                   {"--functions", "GLOB",
-                   "Make slices of these functions, by name or index; all, if nothing is chosen",
+                   "Make slices of these functions, by name or index; by default, all that are "
+                   "large enough to time",
                    &arguments->functions},
                   {"--loops", "", "Mark each round of the loops in those functions, or in all",
                    &arguments->loops},
+                  {"--exclude", "GLOB", "Leave these functions out", &arguments->exclude},
+                  {"--counts-only", "", "Only count calls and rounds, with no events or times",
+                   &arguments->counts_only},
                   {"--at", "FUNCTION[+OFFSET]=ID", "Mark one instruction", &arguments->at},
                   {"--as", "calls|metadata",
                    "Calls, the default, or only a section, for SDE and simulators",

@@ -125,6 +125,7 @@ struct Program::State {
   std::string path;
   std::unique_ptr<LLJIT> jit;
   bool main_has_result = true;
+  size_t small_functions = 0;
 };
 
 Program::Program(const ProgramOptions& options) try
@@ -136,10 +137,20 @@ Program::Program(const ProgramOptions& options) try
   check_target(*module, jit.getTargetTriple());
   state_->main_has_result = !main_of(*module).getReturnType()->isVoidTy();
   for (const std::string& pattern : options.functions) check_pattern(*module, pattern);
+  for (const std::string& pattern : options.exclude) check_pattern(*module, pattern);
+  if (options.leaves_out_small && !options.counts_only) {
+    state_->small_functions = llvm::count_if(*module, [&](const llvm::Function& function) {
+      return !function.isDeclarationForLinker() && orc::is_too_small_to_time(function) &&
+             !orc::is_chosen(function.getName(), options.exclude);
+    });
+  }
   link_as_program(*module, jit);
 
   if (!options.functions.empty()) {
-    orc::Options chosen = {.functions = options.functions, .counts_only = options.counts_only};
+    orc::Options chosen = {.functions = options.functions,
+                           .counts_only = options.counts_only,
+                           .exclude = options.exclude,
+                           .leaves_out_small = options.leaves_out_small};
     if (options.blocks) chosen.blocks = options.functions;
     orc::attach(jit, std::move(chosen));
   }
@@ -149,6 +160,8 @@ Program::Program(const ProgramOptions& options) try
 }
 
 Program::~Program() = default;
+
+size_t Program::small_functions() const { return state_->small_functions; }
 
 void Program::run(int argc, char** argv) {
   program_invocation_name = argv[0];

@@ -11,6 +11,8 @@ struct ProgramOptions {
   std::string path;
   /// Without any, the JIT runs as it would without jitprobe.
   std::vector<std::string> functions;
+  std::vector<std::string> exclude;
+  bool leaves_out_small = false;
   bool blocks = false;
   bool counts_only = false;
 };
@@ -22,6 +24,9 @@ class Program {
   ~Program();
   Program(const Program&) = delete;
   Program& operator=(const Program&) = delete;
+
+  /// How many have no slices for their size.
+  size_t small_functions() const;
 
   /// Compiles and runs it, and exits as it does. Throws if it can't be compiled or linked.
   [[noreturn]] void run(int argc, char** argv);

@@ -26,7 +26,8 @@ class Summary : public trace::Sink {
     for (const trace::Hit& hit : hits.last(std::min(hits.size(), latest_.size()))) {
       KeptHit& kept = latest_[kept_count_++ % latest_.size()];
       kept.values.assign(hit.values.begin(), hit.values.end());
-      kept.hit = {hit.time, hit.site, hit.thread, kept.values};
+      kept.hit = hit;
+      kept.hit.values = kept.values;
     }
   }
 

@@ -19,7 +19,7 @@ typedef struct jitprobe_text {
   size_t size;
 } jitprobe_text;
 
-/* Banks and kinds have the numbers of RegisterBank and ItemKind in <jitprobe/item.h>. */
+/* Banks, kinds and roles have the numbers that <jitprobe/item.h> gives them. */
 typedef struct jitprobe_register {
   uint8_t bank;
   uint8_t id;      /* its number in the instruction encoding */
@@ -40,6 +40,7 @@ typedef struct jitprobe_item {
    * and this is which of them, counted backwards from 1. Each is `nop dword [rip + label]` on
    * x86-64, and `adr xzr, label` on AArch64. */
   uint16_t anchor;
+  uint8_t role;
   jitprobe_register reg; /* the value, or the base of its address */
   jitprobe_register index;
   jitprobe_text text;
@@ -64,6 +65,8 @@ JITPROBE_API jitprobe_status jitprobe_add_clobber(jitprobe_probe* probe,
                                                   const jitprobe_register* reg);
 /* Says that a mark stands for one of WebAssembly's. */
 JITPROBE_API jitprobe_status jitprobe_set_wasm_mark(jitprobe_probe* probe);
+/* It has the number of a SiteRole in <jitprobe/description.h>. */
+JITPROBE_API jitprobe_status jitprobe_set_role(jitprobe_probe* probe, uint32_t role);
 
 /* Fails as jitprobe_emit would for a bad description, but makes no site. */
 JITPROBE_API jitprobe_status jitprobe_check(const jitprobe_probe* probe);

@@ -16,6 +16,7 @@
 #include <jitprobe/session.h>
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -47,17 +48,21 @@ class MacroAssembler {
   /// Opens a slice.
   void begin(std::string_view name, const auto&... items) {
     emit(ProbeKind::begin, name, items...);
-    slices_->open.emplace_back(name);
+    slices_->open.push_back({std::string(name), settings_.condition || settings_.every > 1});
   }
 
-  /// Closes the innermost slice. It is switched along with the `begin` that it is emitted after, or
-  /// with those called `name`.
+  /// Closes the latest open slice of this name, if there is one. Without a name it closes the
+  /// innermost, and is switched along with the `begin` that it is emitted after. If that one acts
+  /// only at some hits, it closes nothing at the others.
   void end(std::string_view name = {}) {
-    if (!slices_->open.empty() && (name.empty() || name == slices_->open.back())) {
+    if (!slices_->open.empty() && (name.empty() || name == slices_->open.back().name)) {
       slices_->last_closed = std::move(slices_->open.back());
       slices_->open.pop_back();
     }
-    emit(ProbeKind::end, name.empty() ? slices_->last_closed : name);
+    const Begin& begin = slices_->last_closed;
+    Probe probe = describe(ProbeKind::end, name.empty() ? begin.name : name);
+    if (name.empty() && !begin.is_filtered && !key_) probe.role = SiteRole::innermost;
+    emit({.probe = std::move(probe)});
   }
 
   /// Counts hits exactly, without an event for each.
@@ -112,6 +117,14 @@ class MacroAssembler {
   [[nodiscard]] MacroAssembler tagged(uint64_t tag) const {
     return with([&](Probe& probe) { probe.tag = tag; });
   }
+  /// Slices pair by their name and this general register or MemWord, in any order and across
+  /// threads.
+  [[nodiscard]] MacroAssembler keyed(const auto& key) const {
+    MacroAssembler copy = *this;
+    copy.key_ = detail::to_item(key);
+    copy.key_->role = ItemRole::key;
+    return copy;
+  }
   /// These registers, or FlagsRegister(), are dead here, so the probes need not keep them.
   [[nodiscard]] MacroAssembler clobbering(const auto&... dead) const {
     return with([&](Probe& probe) {
@@ -132,9 +145,14 @@ class MacroAssembler {
   }
 
  private:
+  struct Begin {
+    std::string name;
+    bool is_filtered = false;
+  };
+
   struct Slices {
-    std::vector<std::string> open;
-    std::string last_closed;
+    std::vector<Begin> open;
+    Begin last_closed{};
   };
 
   MacroAssembler with(auto change) const {
@@ -147,6 +165,7 @@ class MacroAssembler {
     Probe probe = settings_;
     probe.kind = kind;
     if (!name.empty()) probe.name = name;
+    if (key_ && (kind == ProbeKind::begin || kind == ProbeKind::end)) probe.items.push_back(*key_);
     return probe;
   }
 
@@ -160,7 +179,7 @@ class MacroAssembler {
     const detail::NeedsEmitter look{needs_emitter};
     if (settings_.condition) detail::visit_parts(*settings_.condition, look);
     (look(parts), ...);
-    if (needs_emitter) {
+    if (needs_emitter || key_) {
       Probe probe = describe(kind, name);
       (probe.items.push_back(detail::to_item(parts)), ...);
       emit({.probe = std::move(probe)});
@@ -180,6 +199,7 @@ class MacroAssembler {
 
   asmjit::BaseEmitter* emitter_;
   Probe settings_;
+  std::optional<Item> key_;
   std::shared_ptr<Slices> slices_ = std::make_shared<Slices>();
 };
 

@@ -17,6 +17,24 @@ namespace jitprobe {
 enum class ProbeKind : uint8_t { print, snapshot, mark, begin, end, count, callback };
 enum class MarkSource : uint8_t { jit, wasm };
 
+/// What a hit means for slices, beyond its kind. The numbers are stored in traces.
+enum class SiteRole : uint8_t {
+  unstated,   ///< as in a trace of version 1, whose names tell
+  plain,      ///< nothing more
+  innermost,  ///< an end that closes the innermost slice, whatever its name
+  // The rest are for the marks of instrumented code.
+  enter,
+  exit,
+  unwind,        ///< an exception leaves the innermost function
+  host_call,     ///< JavaScript, itself called by WebAssembly, calls it again
+  host_return,   ///< and that call returns
+  host_throw,    ///< any call from JavaScript ends in a trap or an exception
+  landing,       ///< the function with this frame goes on after an exception or a longjmp
+  loss,          ///< marks were not recorded
+  key_digit,     ///< the id's low 4 bits are the next of a key, for the mark that follows
+  stack_switch,  ///< for each key, the open slices change places with those kept under it
+};
+
 /// `less` to `greater_equal` are signed; `below` to `above_equal` are unsigned.
 enum class Comparison : uint8_t {
   equal,
@@ -73,6 +91,7 @@ struct Probe {
   std::optional<uint64_t> tag;
   /// Registers, or the flags, that are dead at the site.
   std::vector<Register> clobbers;
+  SiteRole role = SiteRole::plain;
 };
 
 /// The code from `offset` up to the next such offset was compiled from this line.

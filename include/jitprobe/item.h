@@ -79,6 +79,16 @@ enum class ItemKind : uint8_t {
   c_string,           ///< at most `size` bytes at `address`, up to a NUL
 };
 
+/// What a value means to the readers of a trace. The numbers are stored there.
+enum class ItemRole : uint8_t {
+  value,
+  /// A begin and an end with one name and key are a pair, in any order and across threads.
+  key,
+  /// A stack address that is the same at a begin and its end, and lower in every callee. By it,
+  /// slices end that a longjmp or an exception has left.
+  frame,
+};
+
 /// Turns the bits of a register or a word into text. It runs at each hit, as a callback does.
 using ValueFormatter = std::function<std::string(uint64_t bits)>;
 
@@ -92,6 +102,7 @@ struct Item {
   ValueType type = ValueType::u64;
   /// Optional, for a word or a register of at most 8 bytes.
   ValueFormatter formatter;
+  ItemRole role = ItemRole::value;
 };
 
 /// The address of the instruction that follows the probe.

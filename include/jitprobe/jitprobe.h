@@ -42,7 +42,7 @@ enum {
   JITPROBE_SNAPSHOT,
   JITPROBE_MARK,
   JITPROBE_BEGIN,
-  JITPROBE_END, /* Give it the name of its begin, so that they are switched together. */
+  JITPROBE_END, /* Closes the latest open slice of its name, or without one the innermost. */
   JITPROBE_COUNT,
   JITPROBE_CALLBACK
 };
@@ -130,6 +130,9 @@ JITPROBE_API jitprobe_status jitprobe_set_callback(jitprobe_probe* probe,
                                                    jitprobe_destructor destroy);
 JITPROBE_API jitprobe_status jitprobe_set_every(jitprobe_probe* probe, uint32_t hits);
 JITPROBE_API jitprobe_status jitprobe_set_untimed(jitprobe_probe* probe);
+/* A begin and an end with one name pair by this general register, in any order and across threads.
+ */
+JITPROBE_API jitprobe_status jitprobe_set_key(jitprobe_probe* probe, const char* reg);
 
 /* Says that a register, or "flags", is dead at the site, which then need not keep it. */
 JITPROBE_API jitprobe_status jitprobe_allow_clobber(jitprobe_probe* probe, const char* reg);

@@ -33,6 +33,10 @@ struct Options {
   bool values = true;
   /// The blocks of `functions` are counted too, and there are no slices.
   bool counts_only = false;
+  /// These have neither slices nor counts.
+  std::vector<std::string> exclude;
+  /// Of `functions`, those that are too small to time have no slices.
+  bool leaves_out_small = false;
 };
 
 /// From now on, all that an LLJIT or an LLLazyJIT compiles is instrumented and put in the trace.

@@ -227,6 +227,21 @@ jitprobe_status jitprobe_set_wasm_mark(jitprobe_probe* probe) {
   return set(probe, Setting::wasm_mark);
 }
 
+jitprobe_status jitprobe_set_role(jitprobe_probe* probe, uint32_t role) {
+  return edit(probe, [&](jitprobe_probe& p) {
+    to_enum(role, SiteRole::stack_switch, "role");
+    p.key.add(Setting::role, role);
+  });
+}
+
+jitprobe_status jitprobe_set_key(jitprobe_probe* probe, const char* reg) {
+  return add_item(probe, [&] {
+    jitprobe_item key = in_register(reg);
+    key.role = static_cast<uint8_t>(ItemRole::key);
+    return key;
+  });
+}
+
 jitprobe_status jitprobe_set_every(jitprobe_probe* probe, uint32_t hits) {
   return set(probe, Setting::every, hits);
 }

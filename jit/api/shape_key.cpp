@@ -72,7 +72,7 @@ void transfer(auto& io, Is<jitprobe_register> auto& reg) {
 }
 
 void transfer(auto& io, Is<jitprobe_item> auto& item) {
-  io(item.kind);
+  io(item.kind, item.role);
   if (static_cast<ItemKind>(item.kind) == ItemKind::text) return;
   io(item.type, item.size);
   io(item.text);
@@ -119,7 +119,8 @@ Item to_item(const jitprobe_item& from) {
                       .offset = from.offset,
                       .anchor = from.anchor},
           .size = from.size,
-          .type = static_cast<ValueType>(from.type)};
+          .type = static_cast<ValueType>(from.type),
+          .role = static_cast<ItemRole>(from.role)};
 }
 
 Condition to_condition(const jitprobe_condition& from) {
@@ -141,6 +142,7 @@ void apply_setting(Reader& reader, Probe& probe) {
     using enum ShapeKey::Setting;
     case kind: probe.kind = static_cast<ProbeKind>(number); break;
     case every: probe.every = number; break;
+    case role: probe.role = static_cast<SiteRole>(number); break;
     case untimed: probe.timed = false; break;
     case wasm_mark: probe.mark_source = MarkSource::wasm; break;
     case callback: probe.callback = [](Context&) {}; break;

@@ -14,7 +14,7 @@ namespace jitprobe {
 class ShapeKey {
  public:
   using Bytes = fmt::basic_memory_buffer<char, 512>;
-  enum class Setting : uint8_t { kind, every, untimed, wasm_mark, callback, formatter };
+  enum class Setting : uint8_t { kind, every, untimed, wasm_mark, callback, formatter, role };
 
   void add(Setting setting, uint32_t number = 0);
   /// Of a text item, only that it is one.

@@ -65,6 +65,10 @@ struct Patch {
 /// Makes a site that calls start with a jump to its end, or takes that back.
 Patch bypass_patch(bool bypassed);
 
+/// For a function of nothing but sites: what ends it, and the register of its first argument.
+std::span<const uint8_t> return_instruction();
+Register first_argument();
+
 /// The label that an anchor before the site that ends at `pc` names. See jitprobe_item.
 uint64_t label_of_anchor(uint64_t pc, uint32_t anchor);
 
@@ -87,6 +91,8 @@ OwnCounters locate_own_counters();
 
 /// If the fault is a probe's read of the program's memory, makes the probe go on, and returns true.
 bool recover_from_fault(ucontext_t& context) noexcept;
+
+uint64_t stack_pointer_of(const ucontext_t& context) noexcept;
 
 // Callbacks.
 

@@ -9,6 +9,7 @@
 
 #include "jit/guard/fault_guard.h"
 #include "jit/guard/imports.h"
+#include "jit/guard/stack_switches.h"
 #include "runtime/known_pages.h"
 #include "runtime/lanes.h"
 #include "runtime/tracing.h"
@@ -30,7 +31,7 @@
   X(sigblock, sets_mask)             \
   X(sigsetmask, sets_mask)           \
   X(setcontext, jumps)               \
-  X(swapcontext, jumps)              \
+  X(swapcontext, swaps)              \
   X(longjmp, jumps)                  \
   X(siglongjmp, jumps)               \
   X(__longjmp_chk, jumps_with_check) \
@@ -67,6 +68,13 @@ template <Next& Libc>
 Word jumps(Word first, Word second, Word third) {
   doubt_fault_mask();
   return Libc.get()(first, second, third);
+}
+
+template <Next& Libc>
+Word swaps(Word from, Word to, Word /*none*/) {
+  note_stack_switch(reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()),
+                    reinterpret_cast<const ucontext_t*>(to));
+  return jumps<Libc>(from, to, 0);
 }
 
 template <Next& Libc>

@@ -160,8 +160,9 @@ class FunctionInstrumenter {
   void mark_landings(const std::vector<llvm::Instruction*>& landings) {
     for (llvm::Instruction* landing : landings) {
       builder_.SetInsertPoint(landing);
-      insert_with_frame(
-          {.plan = {.kind = ProbeKind::mark, .name = std::string(mark_names::kLanding) + name_}});
+      insert_with_frame({.plan = {.kind = ProbeKind::mark,
+                                  .name = std::string(mark_names::kLanding) + name_,
+                                  .role = SiteRole::landing}});
     }
   }
 
@@ -181,8 +182,10 @@ class FunctionInstrumenter {
 
   /// By this item, the reader finds the slices that were left without their end.
   void insert_with_frame(IrProbe probe) {
-    probe.plan.items.push_back(
-        {.kind = ItemKind::value, .text = "frame", .reg = architecture::frame_pointer()});
+    probe.plan.items.push_back({.kind = ItemKind::value,
+                                .text = "frame",
+                                .reg = architecture::frame_pointer(),
+                                .role = ItemRole::frame});
     writer_->insert(builder_, probe);
   }
 
@@ -193,10 +196,12 @@ class FunctionInstrumenter {
 };
 
 void instrument_function(llvm::Function& function, const Options& options, SiteWriter& writer) {
-  const bool is_wanted = is_chosen(function.getName(), options.functions);
-  bool is_slice = is_wanted && !options.counts_only;
-  bool is_counted =
-      (is_wanted && options.counts_only) || is_chosen(function.getName(), options.blocks);
+  const bool is_excluded = is_chosen(function.getName(), options.exclude);
+  const bool is_wanted = !is_excluded && is_chosen(function.getName(), options.functions);
+  bool is_slice = is_wanted && !options.counts_only &&
+                  !(options.leaves_out_small && is_too_small_to_time(function));
+  bool is_counted = (is_wanted && options.counts_only) ||
+                    (!is_excluded && is_chosen(function.getName(), options.blocks));
   // A function that is not chosen may still catch what a chosen one throws.
   bool has_landings =
       !options.functions.empty() && !options.counts_only && !landings_of(function).empty();

@@ -1,7 +1,10 @@
 #include "jit/orc/names.h"
 
 #include <fnmatch.h>
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/Function.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -44,6 +47,16 @@ bool is_chosen(std::string_view symbol, const std::vector<std::string>& patterns
     return matches(original) || matches(display_name(original)) ||
            matches(name_without_parameters(original));
   });
+}
+
+bool is_too_small_to_time(const llvm::Function& function) {
+  constexpr unsigned kFewestInstructions = 200;
+  if (function.getName() == "main" || function.getInstructionCount() >= kFewestInstructions) {
+    return false;
+  }
+  llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> loops;
+  llvm::FindFunctionBackedges(function, loops);
+  return loops.empty();
 }
 
 }  // namespace jitprobe::orc

@@ -20,6 +20,9 @@ struct Writer {
     const auto wide = static_cast<uint32_t>(value);
     bytes.append(reinterpret_cast<const char*>(&wide), sizeof wide);
   }
+  void halves(const auto& low, const auto& high) {
+    number(static_cast<uint32_t>(low) | static_cast<uint32_t>(high) << 16);
+  }
   void text(const std::string& value) {
     number(value.size());
     bytes += value;
@@ -46,6 +49,12 @@ struct Reader {
   void number(T& value) {
     value = static_cast<T>(next());
   }
+  template <typename Low, typename High>
+  void halves(Low& low, High& high) {
+    const uint32_t both = next();
+    low = static_cast<Low>(both & UINT16_MAX);
+    high = static_cast<High>(both >> 16);
+  }
   void text(std::string& value) { value = take(next()); }
   void length(std::vector<Item>& items) {
     const uint32_t count = next();
@@ -59,12 +68,12 @@ struct Reader {
 
 /// The one list of what a plan holds, for both directions.
 void transfer(auto& stream, auto& plan) {
-  stream.number(plan.kind);
+  stream.halves(plan.kind, plan.role);
   stream.text(plan.name);
   stream.number(plan.mark_id);
   stream.length(plan.items);
   for (auto& item : plan.items) {
-    stream.number(item.kind);
+    stream.halves(item.kind, item.role);
     stream.text(item.text);
     stream.number(item.size);
     stream.number(item.type);

@@ -22,6 +22,9 @@ inline constexpr uint32_t kSlotBits = 24;
 inline constexpr uint32_t kSlots = 1 << kSlotBits;
 inline constexpr uint32_t kSlotsPerBlock = 1 << 16;
 inline constexpr uint32_t kMaxStubs = 1 << 20;
+/// No other site has these. They serve to measure what a shape costs.
+inline constexpr SiteNumber kTrialSite = 1;
+inline constexpr uint32_t kTrialStub = kMaxStubs - 1;
 
 constexpr uint32_t slot_of(SiteNumber number) { return number % kSlots; }
 constexpr uint8_t generation_of(SiteNumber number) { return number >> kSlotBits; }

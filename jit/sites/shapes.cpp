@@ -7,6 +7,8 @@
 #include "jit/backend/backend.h"
 #include "jit/backend/registers.h"
 #include "jit/guard/fault_guard.h"
+#include "jit/guard/stack_switches.h"
+#include "jit/sites/costs.h"
 #include "jit/sites/dispatch.h"
 #include "runtime/tracing.h"
 
@@ -24,6 +26,7 @@ CodeDefinition describe_stub(const Stub& stub) {
 std::string definition_of(const LiveShape& shape) {
   ShapeDefinition definition{shape.layout->definition};
   definition.common.id = shape.id;
+  definition.common.cost = cost_of(*shape.layout);
   return encode(definition);
 }
 
@@ -55,7 +58,8 @@ const std::shared_ptr<Description>& Shapes::find(std::string_view key,
   if (shape.layout->reads_memory) install_fault_guard();
   shape.stub = stub_for(*shape.layout);
   shape.id = tracing::reserve_id();
-  tracing::write(definition_of(shape));
+  if (!tracing::recordings().empty()) tracing::write(definition_of(shape));
+  if (shape.layout->definition.field_with(ItemRole::frame) != nullptr) watch_stack_switches();
   auto plain = std::make_shared<Description>();
   plain->shape = std::make_shared<const LiveShape>(std::move(shape));
   return by_key_.emplace(key, std::move(plain)).first->second;
@@ -67,8 +71,8 @@ std::shared_ptr<const Stub> Shapes::stub_for(const Shape& shape) {
   if (known != by_code_.end()) return known->second;
 
   if (free_stub_indices_.empty()) {
-    if (by_code_.size() + 1 == kMaxStubs) {
-      throw Exception(fmt::format("at most {} shapes of probe can exist at once", kMaxStubs - 1));
+    if (by_code_.size() + 1 == kTrialStub) {
+      throw Exception(fmt::format("at most {} shapes of probe can exist at once", kTrialStub - 1));
     }
     free_stub_indices_.push_back(static_cast<uint32_t>(by_code_.size() + 1));
   }
@@ -98,6 +102,7 @@ void Shapes::drop_unused() {
 
 void Shapes::define_all(Recording& recording) const {
   for (const auto& [key, plain] : by_key_) tracing::write(recording, definition_of(*plain->shape));
+  define_stack_switches(recording);
 }
 
 void Shapes::visit_stubs(const announce::Announcer::Visit& visit) const {

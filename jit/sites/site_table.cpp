@@ -35,6 +35,13 @@ DispatchEntry& dispatch_entry_of(SiteNumber number) {
   return block_of(number)->entries[number % kSlotsPerBlock];
 }
 
+void provide_slot(uint32_t slot) {
+  DispatchBlock*& block = block_of(slot);
+  // On the heap, where a leak checker looks for what the sites point to.
+  if (block == nullptr) block = static_cast<DispatchBlock*>(std::calloc(1, sizeof(Block)));
+  if (block == nullptr) throw std::bad_alloc();
+}
+
 SiteNumber SiteTable::allocate(ProbeKind kind) {
   Range& range = ranges_[kind == ProbeKind::count ? 0 : 1];
   if (const uint32_t slot = range.free; slot != 0) {
@@ -46,11 +53,7 @@ SiteNumber SiteTable::allocate(ProbeKind kind) {
         "at most {} counts can exist at once, and as many other probes: release code that is dead",
         kMaxCounters / kCounterStride * format::kCountersPerChunk));
   }
-  if (DispatchBlock*& block = block_of(range.next); block == nullptr) {
-    // On the heap, where a leak checker looks for what the sites point to.
-    block = static_cast<DispatchBlock*>(std::calloc(1, sizeof(Block)));
-    if (block == nullptr) throw std::bad_alloc();
-  }
+  provide_slot(range.next);
   if (range.next % kCounterStride == 0) range.next += kFirstCounter;
   return range.next++;
 }

@@ -43,6 +43,9 @@ struct LiveSite {
 LiveSite& site_of(SiteNumber number);
 DispatchEntry& dispatch_entry_of(SiteNumber number);
 
+/// Makes those two work for a number that is not given out.
+void provide_slot(uint32_t slot);
+
 class SiteTable {
  public:
   /// The caller gives the site its description.

@@ -7,6 +7,7 @@
 
 #include "jit/backend/backend.h"
 #include "jit/guard/fault_guard.h"
+#include "jit/sites/costs.h"
 #include "runtime/counters.h"
 #include "runtime/tracing.h"
 
@@ -162,6 +163,10 @@ void Sites::define(Recording& recording, SiteNumber number, SiteOfShape& definit
   definition.texts = site.description->texts;
   definition.counter = is_count(site) ? std::optional(slot_of(number)) : std::nullopt;
   definition.counted_before.reset();
+  definition.untraced_cost.reset();
+  if (site.form != SiteForm::call) {
+    definition.untraced_cost = cost_of_increment(site.form == SiteForm::inline_count);
+  }
   // Reading a new counter would only bring its pages in.
   if (is_count(site) && (site.generation > 0 || site.was_placed)) {
     definition.counted_before = recording.counted(slot_of(number));

@@ -3,8 +3,11 @@
 import { intercept, interceptAccessor, keepAsItIs } from "./connect_calls.js";
 import { original, standIn, swapStandIns, withOriginals } from "./connect_calls.js";
 import type { HostMarks } from "./connect_calls.js";
-import type { Marker } from "./marker_module.js";
+import { interceptSuspending } from "./connect_stacks.js";
+import { MARK_LIST as MARKS } from "./marker_module.js";
+import type { OwnMarker } from "./marker_module.js";
 import { handOut } from "./markers.js";
+import { HOST_CALL, HOST_RETURN, HOST_THROW, LOST_AT_START, NOT_CONNECTED } from "./own_marks.js";
 import type { TraceFunction } from "./realm.js";
 
 type Api = typeof WebAssembly;
@@ -15,24 +18,8 @@ interface Engine extends Pick<Api, "Table" | "Global"> {
   exportsOf: (instance: object) => WebAssembly.Exports;
 }
 
-const MARKS = "jitprobe.marks";
 const MISSED = "jitprobe.missed";
 const CONNECTED = Symbol.for("jitprobe.connected");
-
-// The names are those of runtime/mark_names.h.
-const HOST_MARKERS = [
-  { id: 0x3fff_fff0, name: "wasm:host-call" },
-  { id: 0x3fff_fff1, name: "wasm:host-return" },
-  { id: 0x3fff_fff2, name: "wasm:host-throw" },
-];
-const LOST_AT_START = {
-  id: 0x3fff_fff3,
-  name: "wasm:loss a module's start function hit marks before they could be connected",
-};
-const NOT_CONNECTED = {
-  id: 0x3fff_fff4,
-  name: "wasm:loss the marks of an instrumented module could not be connected",
-};
 
 const markersOfModule = new WeakMap<object, TraceFunction[]>();
 /** What the program sees of a connected instance: the exports that it had before. */
@@ -41,7 +28,7 @@ const connectedTables = new WeakSet();
 const swapping = new WeakSet<Api>();
 let hostMarks: HostMarks | undefined;
 
-function readMarkList(section: ArrayBuffer): Marker[] {
+function readMarkList(section: ArrayBuffer): OwnMarker[] {
   const bytes = new Uint8Array(section);
   let at = 0;
   const number = (): number => {
@@ -59,7 +46,9 @@ function readMarkList(section: ArrayBuffer): Marker[] {
     return decodeURIComponent(encoded);
   };
   const markers = [];
-  for (let count = number(); count > 0; count--) markers.push({ id: number(), name: text(number()) });
+  for (let count = number(); count > 0; count--) {
+    markers.push({ id: number(), name: text(number()), isListed: true });
+  }
   return markers;
 }
 
@@ -75,13 +64,13 @@ function markersOf(module: WebAssembly.Module): TraceFunction[] {
 }
 
 /** Says it now, and leaves a mark that makes every reader of the trace say it again. */
-function reportLoss(marker: Marker, message: string): void {
+function reportLoss(marker: OwnMarker, message: string): void {
   if (typeof console === "object") console.warn(`jitprobe: ${message}`);
   for (const mark of handOut([marker])) mark();
 }
 
 function makeHostMarks(): HostMarks {
-  const [call, returned, thrown] = handOut(HOST_MARKERS);
+  const [call, returned, thrown] = handOut([HOST_CALL, HOST_RETURN, HOST_THROW]);
   return { call, return: returned, throw: thrown } as HostMarks;
 }
 
@@ -141,6 +130,7 @@ export function connect(webAssembly = (globalThis as { WebAssembly?: object }).W
   };
   const engine: Engine = { api, Table, Global, exportsOf: (instance) => accessors.get.call(instance) };
 
+  interceptSuspending(api, () => hostMarks);
   interceptAccessor(Instance.prototype, "exports", "get", {
     apply: (get, instance: object) => exportsOfInstance.get(instance) ?? get.call(instance),
   });

@@ -4,9 +4,8 @@
 // The program gets a stand-in for each such function. Wherever it hands one back to the engine,
 // which wants the real one, the two are swapped again.
 
-type Callable = (this: unknown, ...args: unknown[]) => unknown;
+export type Callable = (this: unknown, ...args: unknown[]) => unknown;
 
-/** The marks that runtime/mark_names.h calls kHostCall, kHostReturn and kHostThrow. */
 export interface HostMarks {
   call: () => void;
   return: () => void;
@@ -15,7 +14,8 @@ export interface HostMarks {
 
 const standIns = new WeakMap<object, unknown>();
 const originals = new WeakMap<object, unknown>();
-let callsUnderWay = 0;
+/** In the stack that runs. */
+export const calls = { underWay: 0 };
 
 export function original(value: unknown): unknown {
   return typeof value === "function" ? (originals.get(value) ?? value) : value;
@@ -35,16 +35,16 @@ export function standIn(value: unknown, marks: HostMarks): unknown {
   const target = value as Callable;
   const noted = (...args: unknown[]): unknown => {
     for (let i = 0; i < args.length; i++) args[i] = original(args[i]);
-    const nested = callsUnderWay > 0;
+    const nested = calls.underWay > 0;
     if (nested) marks.call();
-    callsUnderWay++;
+    calls.underWay++;
     let returned = false;
     try {
       const result = target(...args);
       returned = true;
       return known(result);
     } finally {
-      callsUnderWay--;
+      calls.underWay--;
       if (!returned) marks.throw();
       else if (nested) marks.return();
     }
@@ -111,7 +111,6 @@ export function swapStandIns(
   intercept(api.Table.prototype, "grow", { apply });
   interceptAccessor(api.Global.prototype, "value", "get", { apply: read });
   interceptAccessor(api.Global.prototype, "value", "set", { apply });
-  intercept(api, "promising", { apply });
   intercept(api, "Table", { construct });
   intercept(api, "Global", { construct });
 }

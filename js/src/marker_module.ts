@@ -8,6 +8,13 @@ export interface Marker {
   readonly name?: string;
 }
 
+export interface OwnMarker extends Marker {
+  /** It stands in a module's list of marks, so its name spells its role. */
+  readonly isListed?: boolean;
+}
+
+export const MARK_LIST = "jitprobe.marks";
+
 const MAX_EXPORTS = 100_000;
 const MAX_NAME_BYTES = 1_000;
 /** Controls, halves of surrogate pairs, and the characters that reorder the text around them. */
@@ -100,6 +107,16 @@ export function makeMarkerModule(markers: readonly Marker[]): Uint8Array<ArrayBu
   );
 }
 
+/** The same for listed markers, whose names go where `jitprobe wasm instrument` puts them. */
+export function makeListingModule(markers: readonly Marker[]): Uint8Array<ArrayBuffer> {
+  const list = markers.map(({ id, name = "" }) => leb128(id).concat(text(name)));
+  return Uint8Array.of(
+    ...makeMarkerModule(markers.map(({ id }) => ({ id }))),
+    SECTION.custom,
+    ...sized(text(MARK_LIST).concat(vector(list))),
+  );
+}
+
 /** Returns a module that imports `count` functions as `m.<i>`, and exports them as `f<i>`. */
 export function makeRelayModule(count: number): Uint8Array<ArrayBuffer> {
   const indices = Array.from({ length: count }, (_, i) => i);
@@ -115,7 +132,7 @@ export function makeRelayModule(count: number): Uint8Array<ArrayBuffer> {
 /** Splits markers into groups whose modules, of either kind, have at most `maxBytes`. */
 export function splitMarkers(markers: readonly Marker[], maxBytes: number): Marker[][] {
   // Upper bounds, for fewer than 1,000 markers in a module.
-  const [moduleBytes, markerBytes, nameBytes] = [64, 22, 5];
+  const [moduleBytes, markerBytes, nameBytes] = [84, 22, 7];
   const groups: Marker[][] = [];
   let group: Marker[] = [];
   let room = 0;

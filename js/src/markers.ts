@@ -1,6 +1,6 @@
 // Functions that each leave one mark.
-import { checkMarkers, makeMarkerModule, makeRelayModule, splitMarkers } from "./marker_module.js";
-import type { Marker } from "./marker_module.js";
+import { checkMarkers, makeListingModule, makeMarkerModule, makeRelayModule, splitMarkers } from "./marker_module.js";
+import type { OwnMarker } from "./marker_module.js";
 import { realm } from "./realm.js";
 import type { TraceFunction } from "./realm.js";
 
@@ -24,11 +24,14 @@ function instantiate(bytes: BufferSource, plain: TraceFunction[]): TraceFunction
   }
 }
 
-function makeGroup(markers: readonly Marker[]): TraceFunction[] {
+/** All of them are listed, or none. */
+function makeGroup(markers: readonly OwnMarker[]): TraceFunction[] {
   const { nativeMarker, recorder } = realm();
+  const isListed = markers[0]?.isListed ?? false;
+  const makeModule = isListed ? makeListingModule : makeMarkerModule;
   const marks = nativeMarker
-    ? markers.map(({ id, name }) => nativeMarker(id, name ?? ""))
-    : instantiate(makeMarkerModule(markers), markers.map(() => () => undefined));
+    ? markers.map(({ id, name }) => nativeMarker(id, name ?? "", isListed))
+    : instantiate(makeModule(markers), markers.map(() => () => undefined));
   if (!nativeMarker && !recorder) return marks;
 
   const functions = markers.map((marker, i) => {
@@ -45,13 +48,13 @@ function makeGroup(markers: readonly Marker[]): TraceFunction[] {
 }
 
 /** Returns a WebAssembly function for each marker, whichever way its marks are recorded. */
-export function makeMarkers(markers: readonly Marker[]): TraceFunction[] {
+export function makeMarkers(markers: readonly OwnMarker[]): TraceFunction[] {
   checkMarkers(markers);
   return splitMarkers(markers, MAX_MODULE_BYTES).flatMap(makeGroup);
 }
 
 /** The caller keeps these, so a portable recorder that starts later can't replace them. */
-export function handOut(markers: readonly Marker[]): TraceFunction[] {
+export function handOut(markers: readonly OwnMarker[]): TraceFunction[] {
   const functions = makeMarkers(markers);
   if (!realm().recorder) realm().unreachableMarkers += markers.length;
   return functions;

@@ -1,12 +1,13 @@
 // What all copies of this package in one page or thread share: a program may well load it as an ES
 // module, as CommonJS and as a plain script, and `jitprobe record` brings its own.
-import type { Marker } from "./marker_module.js";
+import type { OwnMarker } from "./marker_module.js";
+import type { Keys } from "./own_marks.js";
 
 export type TraceFunction = () => void;
 
 export interface Realm {
   /** Set by `jitprobe record` where it can't capture the engine's own marks. */
-  nativeMarker?: (id: number, name: string) => TraceFunction;
+  nativeMarker?: (id: number, name: string, isListed: boolean) => TraceFunction;
   /** Set once the portable recorder has been started. */
   recorder?: PortableRecorder;
   /** How many markers the portable recorder came too late for. */
@@ -14,10 +15,13 @@ export interface Realm {
   /** The name of the region that each id starts. */
   readonly regionNames: Map<number, string>;
   readonly regions: Map<string, readonly [start: TraceFunction, stop: TraceFunction]>;
+  /** For regions of one name that overlap. */
+  regionKeys?: Map<string, Keys>;
+  keyDigits?: TraceFunction[] | undefined;
 }
 
 export interface PortableRecorder {
-  marker(marker: Marker): TraceFunction;
+  marker(marker: OwnMarker): TraceFunction;
   start(maxMarks: number): void;
   stop(): Uint8Array<ArrayBuffer>;
 }

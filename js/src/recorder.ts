@@ -1,6 +1,6 @@
 // The portable recorder: marks collected by JavaScript, for engines that `jitprobe record` can't
 // reach.
-import type { Marker } from "./marker_module.js";
+import type { OwnMarker } from "./marker_module.js";
 import { realm } from "./realm.js";
 import type { PortableRecorder, TraceFunction } from "./realm.js";
 import { writeTrace } from "./trace_file.js";
@@ -17,13 +17,15 @@ class Recorder implements PortableRecorder {
   private readonly clock = performance;
   /** The name of each id, which is empty until a marker gives one. */
   private readonly names = new Map<number, string>();
+  private readonly listed = new Set<number>();
   private ids = new Uint32Array();
   private times = new Float64Array();
   /** Those that found no room are included. */
   private count = 0;
   private startTime: number | undefined;
 
-  marker({ id, name = "" }: Marker): TraceFunction {
+  marker({ id, name = "", isListed }: OwnMarker): TraceFunction {
+    if (isListed) this.listed.add(id);
     const first = this.names.get(id);
     if (!first) {
       this.names.set(id, name);
@@ -52,6 +54,7 @@ class Recorder implements PortableRecorder {
     const ids = this.ids.subarray(0, this.count);
     const trace = writeTrace({
       names: this.names,
+      listed: this.listed,
       ids,
       times: this.times,
       dropped: this.count - ids.length,
@@ -87,6 +90,7 @@ export function startRecording({ maxMarks = DEFAULT_MARKS }: RecordingOptions = 
   if (!shared.recorder) {
     shared.recorder = new Recorder();
     shared.regions.clear();
+    shared.keyDigits = undefined;
   }
   shared.recorder.start(maxMarks);
 }

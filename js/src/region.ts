@@ -1,5 +1,6 @@
 // A pair of marks around a function.
 import { makeMarkers } from "./markers.js";
+import { KEY_DIGITS, Keys, markKey } from "./own_marks.js";
 import { realm } from "./realm.js";
 import type { TraceFunction } from "./realm.js";
 
@@ -35,6 +36,18 @@ function markersOf(name: string): readonly [TraceFunction, TraceFunction] {
   return pair;
 }
 
+function keysOf(name: string): Keys {
+  const all = (realm().regionKeys ??= new Map<string, Keys>());
+  let keys = all.get(name);
+  if (!keys) all.set(name, (keys = new Keys()));
+  return keys;
+}
+
+function markWith(key: number, mark: TraceFunction): void {
+  if (key !== 0) markKey((realm().keyDigits ??= makeMarkers(KEY_DIGITS)), key);
+  mark();
+}
+
 /** Also one of another realm, but no other thenable: calling its `then` may start work. */
 function isPromise(value: unknown): value is Promise<unknown> {
   return typeof value === "object" && Object.prototype.toString.call(value) === "[object Promise]";
@@ -45,9 +58,15 @@ function isPromise(value: unknown): value is Promise<unknown> {
  * region also ends if `body` throws. If it returns a promise, the region ends when that settles.
  */
 export function region<Result>(name: string, body: () => Result): Result {
-  const [start, stop] = markersOf(name);
+  const [start, end] = markersOf(name);
+  const keys = keysOf(name);
+  const key = keys.take();
+  const stop = (): void => {
+    markWith(key, end);
+    keys.giveBack(key);
+  };
   let result: Result;
-  start();
+  markWith(key, start);
   try {
     result = body();
   } catch (error) {

@@ -6,6 +6,8 @@ import { leb128, sized, uint32, utf8 } from "./bytes.js";
 export interface RecordedMarks {
   /** Has every id in `ids`. */
   readonly names: ReadonlyMap<number, string>;
+  /** The ids whose names spell their roles. */
+  readonly listed: ReadonlySet<number>;
   readonly ids: Uint32Array;
   readonly times: Float64Array;
   readonly dropped: number;
@@ -25,6 +27,7 @@ const EVENTS_CHUNK = 1;
 const DEFINITIONS_CHUNK = 2;
 const MARK_PROBE = 2;
 const WASM_SOURCE = 1;
+const ROLE = { unstated: 0, plain: 1 };
 
 // Offsets in the structures, and their sizes.
 const FILE = {
@@ -44,7 +47,7 @@ const THREAD = { site: 0, tid: 16, name: 24, bytes: 40 };
 
 // Protobuf field numbers.
 const DEFINITION = { site: 1, loss: 4 };
-const SITE = { id: 1, kind: 2, name: 3, markId: 6, markSource: 7 };
+const SITE = { id: 1, kind: 2, name: 3, markId: 6, markSource: 7, role: 16 };
 const LOSS = { reason: 1 };
 
 /** A chunk is never filled to its last byte. */
@@ -55,14 +58,14 @@ const MARKS_PER_CHUNK = Math.floor((CHUNK_ROOM - THREAD.bytes) / RECORD.bytes);
 const TASK = { id: 1, name: utf8("javascript") };
 
 function numberField(field: number, value: number): number[] {
-  return [field << 3, ...leb128(value)];
+  return [...leb128(field << 3), ...leb128(value)];
 }
 
 function bytesField(field: number, bytes: number[]): number[] {
   return [(field << 3) | 2, ...sized(bytes)];
 }
 
-function encodeDefinitions({ names, lossReports }: RecordedMarks): number[] {
+function encodeDefinitions({ names, listed, lossReports }: RecordedMarks): number[] {
   const sites = Array.from(names, ([id, name], index) =>
     bytesField(DEFINITION.site, [
       ...numberField(SITE.id, index + 1),
@@ -70,6 +73,7 @@ function encodeDefinitions({ names, lossReports }: RecordedMarks): number[] {
       ...bytesField(SITE.name, utf8(name)),
       ...numberField(SITE.markId, id),
       ...numberField(SITE.markSource, WASM_SOURCE),
+      ...numberField(SITE.role, listed.has(id) ? ROLE.unstated : ROLE.plain),
     ]),
   );
   const losses = lossReports.map((reason) =>

@@ -12,6 +12,7 @@ import { type Value, Values } from "./values.js";
 
 interface Hit {
   time: number;
+  timed: number;
   site: number;
   label: string;
   kind: string;
@@ -34,7 +35,7 @@ function Disassembly({ trace, code, site }: { trace: Trace; code: number; site: 
   const { value: all = [], error } = useLoaded(
     () => trace.select<Instruction>(`
         select offset, site_id, file, line,
-               coalesce(text, '● ' || (select label from labelled_site where id = d.site_id)) as text
+               coalesce(text, '● ' || (select label from probe_site where id = d.site_id)) as text
         from disassembly(${code}) d`),
     [code],
   );
@@ -73,10 +74,10 @@ export function HitDetails({ trace, id, plots, onPlot }: HitProps): VNode {
     const valuesOf = (hit: number): Promise<Value[]> =>
       trace.select(`select * from probe_value where hit_id = ${hit}`);
     const [hit] = await trace.select<Hit>(`
-      select ${trace.since("h.ts")} as time, s.id as site, s.label, s.kind, s.code_id as code,
+      select ${trace.since("h.ts")} as time, h.timed, s.id as site, s.label, s.kind, s.code_id as code,
              iif(s.kind = 'print', hit_text(h.id), null) as printed,
              (select name from code where id = s.code_id) as codeName
-      from probe_hit h cross join labelled_site s on s.id = h.site_id where h.id = ${id}`);
+      from probe_hit h cross join probe_site s on s.id = h.site_id where h.id = ${id}`);
     const previous = await valuesOf((await neighbourAtSite(trace, id, -1)) ?? -1);
     return hit && { ...hit, id, values: await valuesOf(id), previous };
   }, [id]);
@@ -87,7 +88,7 @@ export function HitDetails({ trace, id, plots, onPlot }: HitProps): VNode {
       <div>
         <h2>{label}</h2>
         <p class="muted">
-          Hit {value.id} · {value.kind} at {formatTime(value.time, 1)}
+          Hit {value.id} · {value.kind} {value.timed ? `at ${formatTime(value.time, 1)}` : "without a time"}
           {value.codeName && ` in ${value.codeName}`}
         </p>
         {value.printed && <pre>{value.printed}</pre>}
@@ -105,7 +106,7 @@ export function HitDetails({ trace, id, plots, onPlot }: HitProps): VNode {
 
 const THREAD = "(select ifnull(name, '') || ' ' || tid from thread where id = e.utid)";
 const FIELDS: Record<string, string | undefined> = {
-  slice: "name as title, category",
+  slice: `name as title, category, nullif(own_dur, 0) as "probes' own ns", off_cpu_dur as "off CPU ns"`,
   counter: "(select name from track where id = e.track_id) as title, value",
   sched: `${THREAD} as title, cpu, end_state, priority`,
   thread_state: `${THREAD} as title, state, cpu`,

@@ -60,13 +60,14 @@ function SortableTable({ table }: { table: Table }): VNode {
   );
 }
 
-const label = (id: string): string => `(select label from labelled_site where id = ${id})`;
+const label = (id: string): string => `(select label from probe_site where id = ${id})`;
 const HOT_PATHS = {
-  Slices: `select name, count, self_dur as self_ns, total_dur as total_ns from slice_total order by 3 desc`,
+  Slices: `select name, count, self_dur as self_ns, total_dur as total_ns, own_dur as own_ns
+    from slice_total order by 3 desc`,
   Regions: `select name, count, total_dur as total_ns, median_dur as median_ns, p99_dur as p99_ns
     from region_total order by 3 desc`,
   Sites: `select label as site, kind, (select name from code where id = code_id) as code, hits
-    from labelled_site where hits > 0 order by hits desc`,
+    from probe_site where hits > 0 order by hits desc`,
   Transitions: `select ${label("from_site_id")} as "from", ${label("to_site_id")} as "to", count,
     dur as total_ns, dur / count as mean_ns from probe_transition order by count desc`,
   Chains: `select ${[1, 2, 3, 4].map((i) => label(`site_id_${i}`)).join(" || ' > ' || ")} as chain, count

@@ -10,8 +10,12 @@ import { command, folder, isInstalled, plainScript, run, skipUnless, write } fro
 skipUnless(isInstalled("wat2wasm"), "there is no wat2wasm on PATH");
 
 const read = (name) => readFileSync(join(folder, name));
-const instrument = (...options) =>
+const instrumentWith = (...options) =>
   run(command, "wasm", "instrument", "in.wasm", "-o", "out.wasm", ...options).stderr;
+/** These modules' functions are too small for the default. */
+const instrument = (...options) =>
+  instrumentWith(...options, ...(options.some((word) => /^--(functions|loops|at)/.test(word)) ? [] : ["--functions", "*"]));
+const rows = (sql) => run(command, "query", "trace.jpt", sql, "--format", "csv").stdout.split("\n").slice(1, -1);
 
 function assemble(fields) {
   const source = write("in.wat", `(module ${fields})`);
@@ -273,4 +277,52 @@ test("bad input gets its cause, and leaves no file", () => {
     assert.equal(result.status, status);
     assert.ok(!existsSync(join(folder, "no.wasm")));
   }
+});
+
+const loopAndTiny = `
+  (func $tiny (export "tiny") (param i32) (result i32) (i32.add (local.get 0) (i32.const 1)))
+  (func $loop (export "loop") (param i32)
+    (loop (br_if 0 (i32.lt_u (local.tee 0 (call $tiny (local.get 0))) (i32.const 1000)))))`;
+
+test("by default, what is too small to time is left out", () => {
+  assemble(loopAndTiny);
+  assert.match(instrumentWith(), /too small to time.*: 1 of 2/);
+  assert.equal(recorded("load().loop(0);"), "enter loop; exit loop");
+  assert.equal(instrumentWith("--functions", "*", "--exclude", "l*"), "");
+  assert.equal(recorded("load().loop(999);"), "enter tiny; exit tiny");
+  assert.match(instrumentWith("--exclude", "loop"), /too small to time/);
+  assert.deepEqual(read("out.wasm"), read("in.wasm"));
+});
+
+test("counts are exact, and leave no events", () => {
+  assemble(loopAndTiny);
+  instrumentWith("--counts-only");
+  recorded("load().loop(0);");
+  assert.deepEqual(rows("select name, hits from probe_site where hits order by 2"), ["loop,1", "tiny,1000"]);
+  assert.deepEqual(rows("select * from probe_hit"), []);
+});
+
+const newNode = process.env.JITPROBE_NEW_NODE;
+
+test("calls that are suspended keep their own slices", { skip: !newNode }, () => {
+  assemble(`(import "js" "sleep" (func $sleep (param i32)))
+    (func $inner (param i32) (call $sleep (local.get 0)))
+    (func $slow (export "slow") (param i32) (call $inner (local.get 0)) (call $inner (i32.const 0)))
+    (func $fails (export "fails") (call $inner (i32.const 5)) (unreachable))
+    (func $quick (export "quick"))`);
+  instrument();
+  const script = `
+    const sleep = (ms) => (ms ? new Promise((wake) => setTimeout(wake, ms)) : undefined);
+    const { slow, fails, quick } = load({ sleep: new WebAssembly.Suspending(sleep) });
+    const calls = Array.from({ length: 20 }, (_, i) => WebAssembly.promising(slow)(i ? 21 : 201));
+    quick();
+    Promise.all([...calls, assert.rejects(WebAssembly.promising(fails)())]).then(quick);`;
+  run(newNode, write("app.cjs", prelude + script));
+  run(command, "record", "--", newNode, "app.cjs");
+  assert.deepEqual(
+    rows("select name, depth, count(*) from slice group by 1, 2"),
+    ["fails,0,1", "inner,1,41", "quick,0,2", "slow,0,20"],
+  );
+  assert.deepEqual(rows("select dur >= 200e6 from slice where name = 'slow' limit 1"), ["1"]);
+  assert.deepEqual(rows("select name, value from stats where name like 'slices%' and value"), ["slices_unwound,1"]);
 });

@@ -47,3 +47,24 @@ test("a program's own recording takes nothing from the trace", () => {
   assert.deepEqual(record(write("app.cjs", source)).labels, workloadLabels);
   assertWholeWorkload("own.jpt");
 });
+
+test("regions of one name that overlap each end with their own promise", () => {
+  const source = `
+    const jitprobe = require("jitprobe");
+    jitprobe.startRecording();
+    const ends = [];
+    const all = Array.from({ length: 40 }, () => jitprobe.region("r", () => new Promise((end) => ends.push(end))));
+    jitprobe.getMarkers({ "wasm:enter mine": 5 })["wasm:enter mine"]();
+    ends.forEach((end) => end());
+    Promise.all(all).then(() => require("node:fs").writeFileSync("own.jpt", jitprobe.stopRecording()));`;
+  const sql = `
+    with marks(i, name, ts) as (select row_number() over (partition by name order by id), name, ts from mark)
+    select count(*), (select count(*) from slice) from marks a join marks b using (i)
+    join slice s on s.ts = a.ts and s.ts + s.dur = b.ts where a.name = 'START_r' and b.name = 'STOP_r'`;
+  for (const flags of [[], noCapture]) {
+    record(...flags, write("app.cjs", source));
+    for (const trace of ["trace.jpt", "own.jpt"]) {
+      assert.match(run(command, "query", trace, sql, "--format", "csv").stdout, /^40,40$/m);
+    }
+  }
+});

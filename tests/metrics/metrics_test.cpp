@@ -104,8 +104,10 @@ TEST(Metrics, RecursionCountsOnceInTotalTime) {
   trace.events(7, 1000).hit(1, 1000).hit(1, 1010).hit(2, 1020).hit(3, 1090).hit(3, 1095).hit(3,
                                                                                              1100);
   auto tables = metrics_of(trace);
-  EXPECT_THAT(tables["hot_paths.slices_by_self"], ElementsAre("g|1|70|70", "f|2|30|100"));
-  EXPECT_THAT(tables["hot_paths.slices_by_total"], ElementsAre("f|2|30|100", "g|1|70|70"));
+  EXPECT_THAT(tables["hot_paths.slices_by_self"],
+              ElementsAre("g|1|70|70|0|NULL|0", "f|2|30|100|0|NULL|0"));
+  EXPECT_THAT(tables["hot_paths.slices_by_total"],
+              ElementsAre("f|2|30|100|0|NULL|0", "g|1|70|70|0|NULL|0"));
 }
 
 TEST(Metrics, RegionsHaveExactPercentiles) {
@@ -114,7 +116,7 @@ TEST(Metrics, RegionsHaveExactPercentiles) {
   BuiltChunk& events = trace.events(7, 1000);
   for (uint64_t i = 1; i <= 200; ++i) events.hit(1, 1000 * i).hit(2, (1000 * i) + 201 - i);
   events.hit(1, 300'000);
-  EXPECT_THAT(metrics_of(trace)["regions"], ElementsAre("X|200|20100|1|100|198|200|NULL|NULL|1"));
+  EXPECT_THAT(metrics_of(trace)["regions"], ElementsAre("X|200|20100|1|100|198|200|NULL|NULL|1|0"));
 }
 
 TEST(Metrics, SwitchesSplitARegionsTime) {
@@ -130,7 +132,7 @@ TEST(Metrics, SwitchesSplitARegionsTime) {
   trace.events(7, 1100).hit(1, 1100).hit(2, 1700);
   trace.header().losses.switches = 3;
   auto tables = metrics_of(trace);
-  EXPECT_THAT(tables["regions"], ElementsAre("X|1|600|600|600|600|600|250|350|0"));
+  EXPECT_THAT(tables["regions"], ElementsAre("X|1|600|600|600|600|600|250|350|0|0"));
   EXPECT_THAT(tables["cpu.threads"], ElementsAre("100|jit|7|main|650|50|300|3|1"));
   EXPECT_THAT(tables["cpu.cpus"], ElementsAre("0|550|55|2", "1|100|10|1"));
   EXPECT_THAT(
@@ -143,20 +145,20 @@ struct ReportRows : trace::Profile {
   void on_end(const trace::Health& health) override {
     Profile::on_end(health);
     for (const trace::Transition& step : data().paths.transitions()) {
-      lines.push_back(fmt::format("{}|{}|{}|{}", step.from, step.to, step.count, step.time));
+      lines.push_back(fmt::format("{}|{}|{}|{}", step.from, step.to, step.count, step.time.net()));
     }
     for (const trace::Chain& chain : data().paths.chains()) {
       const auto [a, b, c, d] = data().paths.sites_of(chain);
       lines.push_back(fmt::format("{}|{}|{}|{}|{}", a, b, c, d, chain.count));
     }
     for (const trace::SliceTotals& totals : data().slices.by_name()) {
-      lines.push_back(
-          fmt::format("{}|{}|{}|{}", totals.name, totals.count, totals.self, totals.total));
+      lines.push_back(fmt::format("{}|{}|{}|{}", totals.name, totals.count, totals.self.net(),
+                                  totals.total.net()));
     }
-    for (const auto& [index, region] : data().regions) {
+    for (const auto& [name, region] : data().slices.regions()) {
       const trace::Durations& all = region.durations;
-      lines.push_back(fmt::format("{}|{}|{}|{}|{}", region.name, all.count(), all.total(),
-                                  all.min(), all.max()));
+      lines.push_back(
+          fmt::format("{}|{}|{}|{}|{}", name, all.count(), all.total(), all.min(), all.max()));
     }
   }
 

@@ -4,13 +4,11 @@
 #include <array>
 #include <bit>
 #include <cfenv>
-#include <deque>
 #include <random>
 #include <thread>
 
 #include "tests/emitters/recorded.h"
 #include "tests/orc/test_jit.h"
-#include "trace/model/slices.h"
 
 namespace jitprobe::test {
 
@@ -31,23 +29,17 @@ const orc::Options kAll = {.functions = {"*"}};
 /// Snapshots stand between them.
 std::string slices_of(const LoadedTrace& loaded) {
   std::string text;
-  const auto note = [&](std::span<const trace::Slice> slices) {
-    for (const trace::Slice& slice : slices) {
-      text += std::string(slice.depth, '.') + std::string(slice.name);
-      text += std::array{"? ", " ", "! "}[static_cast<size_t>(slice.ending)];
+  auto slice = loaded.slices.begin();
+  for (size_t i = 0; i <= loaded.events.size(); ++i) {
+    for (; slice != loaded.slices.end() && slice->events_before_end == i; ++slice) {
+      text += std::string(slice->depth, '.') + slice->name;
+      text += std::array{"? ", " ", "! ", "? "}[static_cast<size_t>(slice->ending)];
     }
-  };
-  trace::SliceBuilder builder;
-  const trace::Thread thread{0};
-  std::deque<trace::Site> sites;
-  for (const LoadedEvent& event : loaded.events) {
-    trace::Site& site = sites.emplace_back(trace::Site{static_cast<uint32_t>(sites.size())});
-    site.definition = *event.site;
-    note(builder.add({event.time, &site, &thread, event.values}).ended);
-    if (event.site->kind == ProbeKind::snapshot) text += "(" + event.site->name + ") ";
+    if (i < loaded.events.size() && loaded.events[i].site->kind == ProbeKind::snapshot) {
+      text += "(" + loaded.events[i].site->name + ") ";
+    }
   }
-  note(builder.finish());
-  EXPECT_EQ(builder.counts().never_begun, 0U);
+  EXPECT_EQ(loaded.slice_counts.never_begun, 0U);
   return text;
 }
 

@@ -80,6 +80,48 @@ TEST_F(Orc, RunsCAsIfItWereLinked) {
   expect_as_if_linked(source, "-DEND=exit -fno-pic");
 }
 
+TEST_F(Orc, LeavesOutWhatIsTooSmallToTimeUnlessAsked) {
+  compile(kSquares);
+  const auto names = [&](const std::string& options) {
+    const std::string said = shell("$0 orc p.bc " + options).err;
+    return said + shell("$0 query trace.jpt --format csv 'select distinct name from slice'").out;
+  };
+  EXPECT_THAT(names(""), ContainsRegex("too small to time[^\n]*: 1;.*name\nmain\n$"));
+  EXPECT_THAT(names("--functions '*'"),
+              ContainsRegex("^jitprobe: recorded.*name\nmain\nsquare\n$"));
+  EXPECT_THAT(names("--functions '*' --exclude main"), ContainsRegex("name\nsquare\n$"));
+}
+
+TEST_F(Orc, FibersKeepTheirOwnSlices) {
+  compile(R"(
+    #include <ucontext.h>
+    static ucontext_t home, fibers[2];
+    static char stacks[2][1 << 16];
+    void leaf(void) {}
+    void yield(int i) { swapcontext(&fibers[i], &home); }
+    void work(int i) { yield(i); leaf(); yield(i); }
+    int main(void) {
+      for (int i = 0; i < 2; ++i) {
+        getcontext(&fibers[i]);
+        fibers[i].uc_stack = (stack_t){.ss_sp = stacks[i], .ss_size = sizeof stacks[i]};
+        fibers[i].uc_link = &home;
+        makecontext(&fibers[i], (void (*)(void))work, 1, i);
+      }
+      for (int turn = 0; turn < 6; ++turn) swapcontext(&home, &fibers[turn % 2]), leaf();
+    })");
+  ASSERT_EQ(jitprobe({"orc", "p.bc", "--functions", "*"}).status, 0);
+  const LoadedTrace trace = load_trace(dir / "trace.jpt");
+  EXPECT_EQ(
+      trace.slice_counts.unwound + trace.slice_counts.never_begun + trace.slice_counts.never_ended,
+      0);
+  EXPECT_EQ(
+      jitprobe({"query", "trace.jpt", "--format", "csv",
+                "select p.name, s.name, count(*) n, count(distinct s.track_id) tracks from slice s "
+                "join slice p on p.id = s.parent_id group by 1, 2"})
+          .out,
+      "name,name,n,tracks\nmain,leaf,6,1\nwork,leaf,2,2\nwork,yield,4,2\n");
+}
+
 TEST_F(Orc, RunsCxxAsIfItWereLinked) {
   expect_as_if_linked(R"(
     extern "C" int puts(const char*);

@@ -49,7 +49,8 @@ TEST_F(Lua, GivesTheSameOutputAndTheCallsThatClangCounts) {
   const CommandResult linked = shell("PATH=. lua workload.lua 2");
   ASSERT_EQ(linked.status, 0) << linked.err;
   compile("-O0 -g -c -emit-llvm", "lua");
-  const CommandResult jitted = jitprobe({"orc", "lua", "--blocks", "--", "workload.lua", "2"});
+  const CommandResult jitted =
+      jitprobe({"orc", "lua", "--functions", "*", "--blocks", "--", "workload.lua", "2"});
   ASSERT_EQ(jitted.status, 0) << jitted.err;
   EXPECT_EQ(jitted.out, linked.out);
 

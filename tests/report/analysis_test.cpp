@@ -146,15 +146,18 @@ TEST_F(ProfileTest, SaysWhatIsTypical) {
   EXPECT_EQ(typical(FieldKind::real, 8, {bits(-1), bits(2.5), bits(-3), bits(0)}), "r = -3 to 2.5");
 }
 
-TEST_F(ProfileTest, BoundsTheProbesOwnShare) {
+TEST_F(ProfileTest, TakesTheProbesOwnShareOutOfSteps) {
   profile.on_start({.clock_read_ps = 10'000});
   const Site& near = site(ProbeKind::snapshot, "near");
   const Site& far = site(ProbeKind::snapshot, "far");
+  for (Site& each : sites) each.definition.cost.event = 24'000;
   for (int64_t turn = 0; turn < 1000; ++turn) {
     hit(far, turn * 200);
     hit(near, (turn * 200) + 25);
   }
-  EXPECT_THAT(summary(), HasSubstr("share of the time: 10% to 25%"));
+  const std::string text = summary();
+  EXPECT_THAT(text, HasSubstr("share of the time: 24%, taken out below (probes 48.0 us)"));
+  EXPECT_THAT(text, ContainsRegex("151 ns +999  near → far\n too short +1,000  far → near"));
 }
 
 TEST_F(ProfileTest, RegionsTellTheirTimeOffTheCpu) {
@@ -173,6 +176,8 @@ TEST_F(ProfileTest, RegionsTellTheirTimeOffTheCpu) {
 
 TEST_F(ProfileTest, WorksWithOnlyTrackEvents) {
   const Track heap = {.index = 1, .is_counter = true, .name = "heap"};
+  profile.on_track(track);
+  profile.on_track(heap);
   profile.on_track_event({0, Phase::begin, &track, "frame"});
   profile.on_track_event({10, Phase::begin, &track, "paint"});
   profile.on_track_event({30, Phase::end, &track});
@@ -193,7 +198,7 @@ TEST_F(ProfileTest, OtherEventsPrintAsLines) {
   const std::array arguments = {Argument{"url", std::string_view("a\x1b")}, Argument{"ok", true}};
   for (const TrackEvent& event : {TrackEvent{1, Phase::begin, &track, "load", "net", arguments},
                                   TrackEvent{2, Phase::end, &track}}) {
-    text.append(out, event, text.follow(event));
+    text.append(out, event, "load");
   }
   text.append(out, 3, {.process = &process, .name = "heap"}, 1.5);
   text.append(out, ContextSwitch{4, 1, threads.data(), &threads[1], "S"});

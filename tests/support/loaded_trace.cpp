@@ -4,21 +4,26 @@
 #include "probes/stored_values.h"
 #include "trace/import/importer.h"
 #include "trace/io/read_file.h"
+#include "trace/model/slices/slice_sink.h"
 
 namespace jitprobe::test {
 namespace {
 
-class Loader : public trace::Sink {
+class Loader : public trace::SliceSink {
  public:
   explicit Loader(LoadedTrace& loaded) : loaded_(loaded) {}
 
-  void on_start(const trace::TraceInfo& info) override { loaded_.info = info; }
+  void on_start(const trace::TraceInfo& info) override {
+    SliceSink::on_start(info);
+    loaded_.info = info;
+  }
 
   void on_thread(const trace::Thread& thread) override {
     loaded_.thread_names[thread.tid] = thread.name;
   }
 
   void on_site(const trace::Site& site) override {
+    SliceSink::on_site(site);
     loaded_.sites.push_back(std::make_shared<SiteDefinition>(site.definition));
   }
 
@@ -36,18 +41,9 @@ class Loader : public trace::Sink {
     loaded_.code.at(code.index).release_time = time;
   }
 
-  void on_hits(std::span<const trace::Hit> hits) override {
-    for (const trace::Hit& hit : hits) {
-      loaded_.events.push_back({.time = hit.time,
-                                .pid = hit.thread->process->pid,
-                                .tid = hit.thread->tid,
-                                .site = loaded_.sites.at(hit.site->index),
-                                .values = {hit.values.begin(), hit.values.end()}});
-    }
-  }
-
   void on_wait(const trace::Wait& wait) override {
-    loaded_.waits.emplace_back(wait.begin, wait.end);
+    SliceSink::on_wait(wait);
+    if (!wait.is_callback) loaded_.waits.emplace_back(wait.begin, wait.end);
   }
 
   void on_count(const trace::Site& site, const trace::Process& /*in*/, uint64_t hits) override {
@@ -55,11 +51,33 @@ class Loader : public trace::Sink {
   }
 
   void on_end(const trace::Health& health) override {
+    SliceSink::on_end(health);
+    loaded_.slice_counts = slice_counts();
     loaded_.health = health;
     loaded_.warnings = trace::warnings(health);
   }
 
+ protected:
+  void on_hit(const trace::Hit& hit, const trace::SliceStep& step) override {
+    for (const trace::Slice* slice : step.ended) add(*slice);
+    if (step.begun != nullptr && step.begun->ending != trace::SliceEnding::never) add(*step.begun);
+    loaded_.events.push_back({.time = hit.time,
+                              .pid = hit.thread->process->pid,
+                              .tid = hit.thread->tid,
+                              .site = loaded_.sites.at(hit.site->index),
+                              .values = {hit.values.begin(), hit.values.end()}});
+  }
+
+  void on_slice_left_open(const trace::Slice& slice) override { add(slice); }
+
  private:
+  void add(const trace::Slice& slice) {
+    loaded_.slices.push_back(
+        {std::string(slice.name), slice.track->name, slice.track->index, slice.id,
+         slice.parent != nullptr ? std::optional(slice.parent->id) : std::nullopt, slice.depth,
+         slice.start, slice.whole, slice.ending, loaded_.events.size()});
+  }
+
   LoadedTrace& loaded_;
 };
 

@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/model/sink.h"
+#include "trace/model/slices/slice.h"
 
 namespace jitprobe::test {
 
@@ -26,6 +26,19 @@ struct LoadedEvent {
   std::string text() const;
   /// The bits of the register or word with this name. Throws if there is none.
   uint64_t value(std::string_view name) const;
+};
+
+struct LoadedSlice {
+  std::string name;
+  std::string track;
+  uint32_t track_index = 0;
+  uint64_t id = 0;
+  std::optional<uint64_t> parent;
+  uint32_t depth = 0;
+  int64_t start = 0;
+  trace::Timing whole;
+  trace::SliceEnding ending{};
+  size_t events_before_end = 0;
 };
 
 struct LoadedCode {
@@ -44,6 +57,8 @@ struct LoadedTrace {
   std::vector<std::shared_ptr<const SiteDefinition>> sites;
   std::vector<LoadedEvent> events;
   std::map<std::string, uint64_t> counts;  ///< by name, over all sites and processes
+  std::vector<LoadedSlice> slices;         ///< in the order of ending
+  trace::SliceCounts slice_counts;
   std::vector<LoadedCode> code;
   std::map<uint64_t, std::string> thread_names;    ///< by tid
   std::vector<std::pair<int64_t, int64_t>> waits;  ///< for the recorder: from when, until when

@@ -109,7 +109,7 @@ TEST_P(MarkerModule, V8CompilesEachToAnSscMarkWithItsId) {
 
 TEST_P(MarkerModule, NamesAreReadBack) {
   std::erase_if(markers, [](const Marker& marker) { return marker.name.empty(); });
-  const std::vector<Marker> named = wasm::read_named_markers(module);
+  const std::vector<wasm::NamedMarker> named = wasm::read_named_markers(module);
   ASSERT_EQ(named.size(), markers.size());
   for (size_t i = 0; i < named.size(); ++i) {
     EXPECT_EQ(named[i].id, markers[i].id);

@@ -9,11 +9,10 @@
 namespace jitprobe::trace {
 
 void Durations::add(int64_t duration) {
-  constexpr int kKeptBits = 8;
   min_ = count_++ == 0 ? duration : std::min(min_, duration);
   max_ = std::max(max_, duration);
   add_time(total_, duration);
-  const auto dropped = std::bit_width(static_cast<uint64_t>(duration) >> kKeptBits);
+  const auto dropped = std::bit_width(static_cast<uint64_t>(duration) >> kept_bits_);
   Bucket& bucket = buckets_[duration >> dropped << dropped];
   ++bucket.count;
   bucket.longest = std::max(bucket.longest, duration);

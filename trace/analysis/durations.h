@@ -8,6 +8,9 @@ namespace jitprobe::trace {
 
 class Durations {
  public:
+  /// If `is_exact`, each different duration has a bucket.
+  explicit Durations(bool is_exact = false) : kept_bits_(is_exact ? 63 : 8) {}
+
   void add(int64_t duration);
 
   uint64_t count() const { return count_; }
@@ -24,6 +27,7 @@ class Durations {
   };
 
   std::unordered_map<int64_t, Bucket> buckets_;  ///< by the shortest duration that each takes
+  int kept_bits_;
   uint64_t count_ = 0;
   int64_t total_ = 0;
   int64_t min_ = 0;

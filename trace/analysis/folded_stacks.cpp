@@ -22,14 +22,14 @@ void fold_slices(const SliceTimes& slices, const std::function<void(std::string_
   for (const SliceTotals& totals : slices.by_name()) frames.push_back(frame(totals.name));
   std::vector<uint32_t> names;
   for (const StackNode& leaf : slices.nodes()) {
-    if (leaf.self == 0) continue;
+    if (slices.width_of(leaf) == 0) continue;
     names = {leaf.name};
     for (uint32_t at = leaf.parent; at != kNoRow; at = slices.nodes()[at].parent) {
       names.push_back(slices.nodes()[at].name);
     }
     std::string line;
     for (size_t i = names.size(); i-- > 0;) line.append(frames[names[i]]).append(i > 0 ? ";" : " ");
-    write(fmt::format("{}{}\n", line, leaf.self));
+    write(fmt::format("{}{}\n", line, slices.width_of(leaf)));
   }
 }
 
@@ -41,11 +41,11 @@ Folding fold_stacks(const ProfileData& profile,
     fold_slices(profile.slices, write);
     return Folding::slices;
   }
-  if (profile.paths.time() > 0) {
+  if (profile.paths.time().raw > 0) {
     for (const Transition& step : profile.paths.transitions()) {
-      if (step.time == 0) continue;
+      if (step.time.time().value_or(0) == 0) continue;
       write(fmt::format("{};{} {}\n", frame(name_of(profile.sites[step.from])),
-                        frame(name_of(profile.sites[step.to])), step.time));
+                        frame(name_of(profile.sites[step.to])), step.time.net()));
     }
     return Folding::transitions;
   }

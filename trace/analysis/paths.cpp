@@ -1,39 +1,38 @@
 #include "trace/analysis/paths.h"
 
 #include "trace/model/by_index.h"
-#include "trace/model/times.h"
 
 namespace jitprobe::trace {
 
-[[gnu::flatten]] void Paths::add(const Hit& hit) {
-  Trail& trail = element(trails_, hit.thread->index);
-  const uint32_t site = (hit.site->first != nullptr ? hit.site->first : hit.site)->index;
+[[gnu::flatten]] void Paths::add(uint32_t thread, uint32_t site,
+                                 const std::optional<Timing>& clock) {
+  Trail& trail = element(trails_, thread);
   if (trail.hits > 0) {
-    const uint32_t transition = add_transition(trail, site, hit.time);
+    const uint32_t transition = add_transition(trail, site, clock);
     if (trail.hits >= 3) add_chain(trail.before_last, transition);
     trail.before_last = trail.last;
     trail.last = transition;
   }
   ++trail.hits;
-  trail.time = hit.time;
+  trail.clock = clock;
   trail.site = site;
 }
 
-uint32_t Paths::add_transition(const Trail& trail, uint32_t site, int64_t now) {
-  const int64_t time = time_between(trail.time, now);
-  const uint64_t timed = time > 0 ? 1 : 0;
-  add_time(time_, time);
-  timed_hits_ += timed;
+uint32_t Paths::add_transition(const Trail& trail, uint32_t site,
+                               const std::optional<Timing>& clock) {
   const uint32_t index = transitions_.find(trail.site, site);
-  if (index == kNoRow) {
-    ++unlisted_transitions_;
-  } else {
-    Transition& transition = transitions_[index];
-    ++transition.count;
-    transition.timed += timed;
-    add_time(transition.time, time);
-  }
+  ++(index == kNoRow ? unlisted_transitions_ : transitions_[index].count);
+  if (!clock || !trail.clock) return index;
+  const Timing time = *clock - *trail.clock;
+  (index == kNoRow ? unlisted_time_ : transitions_[index].time) += time;
+  if (index != kNoRow) transitions_[index].is_timed = true;
   return index;
+}
+
+Timing Paths::time() const {
+  Timing all = unlisted_time_;
+  for (const Transition& transition : transitions()) all += transition.time;
+  return all;
 }
 
 void Paths::add_chain(uint32_t first, uint32_t last) {

@@ -3,11 +3,12 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "trace/analysis/pair_table.h"
-#include "trace/model/sink.h"
+#include "trace/model/times.h"
 
 namespace jitprobe::trace {
 
@@ -15,8 +16,8 @@ struct Transition {
   uint32_t from = 0;  ///< the index of a probe's first site
   uint32_t to = 0;
   uint64_t count = 0;
-  uint64_t timed = 0;  ///< how many took any time: an untimed hit has that of the one before it
-  int64_t time = 0;
+  bool is_timed = false;  ///< only from a timed hit to another
+  Timing time;
 };
 
 /// Four hits in a row.
@@ -29,7 +30,8 @@ struct Chain {
 /// Counts are exact. Once a table is full, what it has no row for is counted as unlisted.
 class Paths {
  public:
-  void add(const Hit& hit);
+  /// `clock` has the thread's running sums, if the hit is timed.
+  void add(uint32_t thread, uint32_t site, const std::optional<Timing>& clock);
 
   std::span<const Transition> transitions() const { return transitions_.rows(); }
   std::span<const Chain> chains() const { return chains_.rows(); }
@@ -37,21 +39,19 @@ class Paths {
   uint64_t unlisted_transitions() const { return unlisted_transitions_; }
   uint64_t unlisted_chains() const { return unlisted_chains_; }
 
-  /// From each thread's first hit to its last, summed over the threads.
-  int64_t time() const { return time_; }
-  /// The hits within that time that are known to have read the clock.
-  uint64_t timed_hits() const { return timed_hits_; }
+  /// Of all transitions.
+  Timing time() const;
 
  private:
   struct Trail {
     uint64_t hits = 0;
-    int64_t time = 0;
+    std::optional<Timing> clock;
     uint32_t site = 0;
     uint32_t last = kNoRow;  ///< the transition into `site`
     uint32_t before_last = kNoRow;
   };
 
-  uint32_t add_transition(const Trail& trail, uint32_t site, int64_t now);
+  uint32_t add_transition(const Trail& trail, uint32_t site, const std::optional<Timing>& clock);
   void add_chain(uint32_t first, uint32_t last);
 
   std::vector<Trail> trails_;  ///< by thread
@@ -59,8 +59,7 @@ class Paths {
   PairTable<Chain, &Chain::first, &Chain::last> chains_;
   uint64_t unlisted_transitions_ = 0;
   uint64_t unlisted_chains_ = 0;
-  uint64_t timed_hits_ = 0;
-  int64_t time_ = 0;
+  Timing unlisted_time_;
 };
 
 }  // namespace jitprobe::trace

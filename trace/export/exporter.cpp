@@ -1,9 +1,6 @@
 #include "trace/export/exporter.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <deque>
 #include <map>
 #include <utility>
 
@@ -11,7 +8,8 @@
 #include "trace/export/window.h"
 #include "trace/export/writers.h"
 #include "trace/model/by_index.h"
-#include "trace/model/slices.h"
+#include "trace/model/labels.h"
+#include "trace/model/slices/slice_sink.h"
 #include "trace/model/times.h"
 
 namespace jitprobe::trace {
@@ -19,27 +17,14 @@ namespace {
 
 constexpr std::string_view kUnmatchedEnd = "end without a begin";
 
-/// For a hit that neither begins nor ends a slice.
-std::string instant_name(const SiteDefinition& site, SliceRole role) {
-  if (role == SliceRole::end) return std::string(kUnmatchedEnd);
-  if (!event_name(role).empty()) return std::string(event_name(role));
-  if (!site.name.empty()) return site.name;
-  if (site.kind == ProbeKind::mark) return fmt::format("mark 0x{:x}", site.mark_id);
-  return site.kind == ProbeKind::print ? "print" : "snapshot";
-}
-
-std::string_view category_of(SliceKind kind) {
-  if (kind == SliceKind::probe) return "probe";
-  return kind == SliceKind::function ? "function" : "region";
-}
-
 /// Turns all of a trace into events on tracks, which is what other tools know.
-class Exporter : public Sink {
+class Exporter : public SliceSink {
  public:
   Exporter(std::unique_ptr<Sink> writer, ExportWindow span)
       : writer_(std::move(writer)), span_(span) {}
 
   void on_start(const TraceInfo& info) override {
+    SliceSink::on_start(info);
     now_ = info.start_time;
     if (span_.from) from_ = shifted(info.start_time, *span_.from);
     if (span_.to) to_ = shifted(info.start_time, *span_.to);
@@ -50,38 +35,14 @@ class Exporter : public Sink {
   void on_process(const Process& process) override { writer_->on_process(process); }
   void on_thread(const Thread& thread) override { writer_->on_thread(thread); }
 
-  void on_track(const Track& track) override {
-    const Track*& ours = element(source_tracks_, track.index);
-    if (ours == nullptr)
-      ours = is_threads_own(track) ? &track_of(*track.thread) : &add_track(track);
-  }
-
-  void on_hits(std::span<const Hit> hits) override {
-    for (const Hit& hit : hits) add_hit(hit);
-  }
-
-  void on_track_event(const TrackEvent& source) override {
-    TrackEvent event = source;
-    event.track = source_tracks_[source.track->index];
-    if (event.phase == Phase::end && window_.depth_of(*event.track) == 0) {
-      event.phase = Phase::instant;
-      event.name = kUnmatchedEnd;
-    }
-    now_ = event.time;
-    window_.add(event);
-  }
-
-  void on_counter(int64_t time, const Track& track, double value) override {
-    now_ = time;
-    window_.add_counter(time, *source_tracks_[track.index], value);
-  }
-
   void on_switch(const ContextSwitch& change) override {
+    SliceSink::on_switch(change);
     now_ = change.time;
     window_.add(change);
   }
 
   void on_wakeup(const Wakeup& wakeup) override {
+    SliceSink::on_wakeup(wakeup);
     now_ = wakeup.time;
     window_.add(wakeup);
   }
@@ -100,9 +61,10 @@ class Exporter : public Sink {
   }
 
   void on_end(const Health& health) override {
+    SliceSink::on_end(health);
     const int64_t time = std::min(std::max(now_, from_), to_);
     for (const auto& [key, total] : totals_) {
-      const Track& track = add_track(
+      const Track& track = tracks().add(
           {.is_counter = true, .process = total.process, .name = key.second + " (total hits)"});
       writer_->on_counter(time, track, static_cast<double>(total.hits));
     }
@@ -110,14 +72,61 @@ class Exporter : public Sink {
     writer_->on_end(health);
   }
 
+ protected:
+  void on_new_track(const Track& track) override { writer_->on_track(track); }
+
+  void on_hit(const Hit& hit, const SliceStep& step) override {
+    now_ = hit.time;
+    if (step.is_idle) return;
+    std::unique_ptr<SiteEvents>& site = element(sites_, hit.site->index);
+    if (!site) site = std::make_unique<SiteEvents>(hit.site->definition);
+    const std::span<const Argument> arguments = site->arguments.of(hit.values);
+    bool is_shown = false;
+    for (const Slice* slice : step.ended) {
+      const bool is_own = slice->ending == SliceEnding::normal;
+      window_.add({hit.time,
+                   Phase::end,
+                   slice->track,
+                   {},
+                   {},
+                   is_own ? arguments : flagged({}, "unwound")});
+      is_shown |= is_own;
+    }
+    if (const Slice* slice = step.begun) {
+      const bool is_abandoned = slice->ending == SliceEnding::abandoned;
+      window_.add({hit.time, is_abandoned ? Phase::instant : Phase::begin, slice->track,
+                   slice->name, category_of(slice->kind),
+                   is_abandoned ? flagged(arguments, "never_ended") : arguments});
+    } else if (!is_shown) {
+      window_.add({hit.time, Phase::instant, &tracks().of(*hit.thread), site->name, site->category,
+                   hit.is_timed ? arguments : flagged(arguments, "untimed")});
+    }
+  }
+
+  void on_event(const TrackEvent& source, const SliceStep& step) override {
+    TrackEvent event = source;
+    if (step.begun == nullptr && step.ended.empty()) {
+      if (event.phase == Phase::end) event.name = kUnmatchedEnd;
+      event.phase = Phase::instant;
+    }
+    now_ = event.time;
+    window_.add(event);
+  }
+
+  void on_counter_value(int64_t time, const Track& track, double value) override {
+    now_ = time;
+    window_.add_counter(time, track, value);
+  }
+
  private:
   struct SiteEvents {
-    SiteEvents(const SiteDefinition& site, SliceRole role)
-        : name(instant_name(site, role)),
+    explicit SiteEvents(const SiteDefinition& site)
+        : name(site.kind == ProbeKind::end ? std::string(kUnmatchedEnd) : label_of(site)),
           category(site.kind == ProbeKind::mark ? "mark" : "probe"),
           // An end's arguments join those of its begin.
-          arguments(site, role == SliceRole::end ? "end " : "",
-                    site.kind == ProbeKind::mark && role == SliceRole::none) {}
+          arguments(site, site.kind == ProbeKind::end ? "end " : "",
+                    site.kind == ProbeKind::mark && site.role <= SiteRole::plain &&
+                        !starts_region(site) && !stops_region(site)) {}
 
     std::string name;
     std::string_view category;
@@ -129,70 +138,23 @@ class Exporter : public Sink {
     uint64_t hits = 0;
   };
 
-  void add_hit(const Hit& hit) {
-    now_ = hit.time;
-    std::unique_ptr<SiteEvents>& site = element(sites_, hit.site->index);
-    if (!site) {
-      site = std::make_unique<SiteEvents>(hit.site->definition, slices_.role_of(*hit.site).role);
-    }
-    const std::span<const Argument> arguments = site->arguments.of(hit.values);
-    const SliceBuilder::Step step = slices_.add(hit);
-    static constexpr Argument kUnwound{"unwound", true};
-    bool is_shown = false;
-    for (const Slice& slice : step.ended) {
-      const bool is_own = slice.ending == SliceEnding::normal;
-      window_.add({hit.time,
-                   Phase::end,
-                   &track_of(slice),
-                   {},
-                   {},
-                   is_own ? arguments : std::span(&kUnwound, 1)});
-      is_shown |= is_own;
-    }
-    if (const Slice* slice = step.begun) {
-      window_.add({hit.time, Phase::begin, &track_of(*slice), slice->name, category_of(slice->kind),
-                   arguments});
-    } else if (!is_shown) {
-      window_.add({hit.time, Phase::instant, &track_of(*hit.thread), site->name, site->category,
-                   arguments});
-    }
+  /// Valid until the next call.
+  std::span<const Argument> flagged(std::span<const Argument> arguments, std::string_view flag) {
+    flagged_.assign(arguments.begin(), arguments.end());
+    flagged_.push_back({flag, true});
+    return flagged_;
   }
 
   void write_warnings(const Health& health, int64_t time) {
     std::vector<std::string> lines = warnings(health);
-    if (const uint64_t count = slices_.counts().too_deep; count > 0) {
+    if (const uint64_t count = slice_counts().too_deep; count > 0) {
       lines.push_back(quantity(count, "slice(s)") + " nested too deeply, and became instants");
     }
     if (lines.empty()) return;
-    const Track& track = add_track({.name = std::string(kWarningsTrack)});
+    const Track& track = tracks().add({.name = std::string(kWarningsTrack)});
     for (const std::string& line : lines) {
       writer_->on_track_event({time, Phase::instant, &track, line, "warning"});
     }
-  }
-
-  const Track& add_track(Track track) {
-    track.index = static_cast<uint32_t>(tracks_.size());
-    const Track& added = tracks_.emplace_back(std::move(track));
-    writer_->on_track(added);
-    return added;
-  }
-
-  const Track& track_of(const Thread& thread) {
-    const Track*& track = element(thread_tracks_, thread.index);
-    if (track == nullptr) track = &add_track({.process = thread.process, .thread = &thread});
-    return *track;
-  }
-
-  /// Regions nest only among those of their own name.
-  const Track& track_of(const Slice& slice) {
-    const Thread& thread = *slice.thread;
-    if (slice.kind != SliceKind::region) return track_of(thread);
-    const Track*& track = region_tracks_[{thread.index, slice.name_index}];
-    if (track == nullptr) {
-      const std::string name(slice.name.empty() ? "region" : slice.name);
-      track = &add_track({.process = thread.process, .thread = &thread, .name = name});
-    }
-    return *track;
   }
 
   std::unique_ptr<Sink> writer_;
@@ -201,12 +163,8 @@ class Exporter : public Sink {
   int64_t from_ = INT64_MIN;
   int64_t to_ = INT64_MAX;
   int64_t now_ = 0;
-  SliceBuilder slices_;
   std::vector<std::unique_ptr<SiteEvents>> sites_;
-  std::deque<Track> tracks_;
-  std::vector<const Track*> source_tracks_;
-  std::vector<const Track*> thread_tracks_;
-  std::map<std::pair<uint32_t, uint32_t>, const Track*> region_tracks_;
+  std::vector<Argument> flagged_;
   std::map<std::pair<uint32_t, std::string>, Total> totals_;
 };
 

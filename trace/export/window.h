@@ -26,11 +26,6 @@ class Window {
   void add(const ContextSwitch& change);
   void add(const Wakeup& wakeup);
 
-  /// How many slices are open on the track.
-  size_t depth_of(const Track& track) const {
-    return track.index < tracks_.size() ? tracks_[track.index].depth : 0;
-  }
-
  private:
   enum class Place : uint8_t { before, inside, after };
 

@@ -8,7 +8,6 @@
 #include <string>
 
 #include "trace/export/exporter.h"
-#include "trace/model/slices.h"
 
 namespace jitprobe::trace {
 

@@ -10,7 +10,6 @@
 
 #include "trace/merge/clocks.h"
 #include "trace/model/by_index.h"
-#include "trace/model/slices.h"
 #include "trace/model/times.h"
 
 namespace jitprobe::trace {
@@ -146,7 +145,8 @@ class TraceMerger::Input : public Sink {
     for (const Hit& hit : hits) {
       if (aligned(hit.time) > shared_.horizon) flush_hits();
       const int64_t time = wait_for(hit.time);
-      hits_.push_back({time, sites_[hit.site->index], merged(hit.thread), hit.values});
+      hits_.push_back(
+          {time, sites_[hit.site->index], merged(hit.thread), hit.values, hit.is_timed, hit.fate});
     }
     flush_hits();
   }
@@ -180,7 +180,8 @@ class TraceMerger::Input : public Sink {
   }
 
   void on_wait(const Wait& theirs) override {
-    shared_.sink.on_wait({merged(theirs.thread), aligned(theirs.begin), aligned(theirs.end)});
+    shared_.sink.on_wait({merged(theirs.thread), aligned(theirs.begin), aligned(theirs.end),
+                          theirs.is_callback, theirs.overhead_ps});
   }
 
   void on_kernel_event(const KernelEvent& theirs) override {

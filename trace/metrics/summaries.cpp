@@ -16,9 +16,8 @@ class Summary {
       : sources_(std::move(sources)), compute_(compute) {}
 
   const Rows& rows() {
-    // Before a trace is loaded, all is empty, `stats` too. After that, nothing changes.
     if (!rows_ || !is_final_) rows_ = compute_(*sources_);
-    is_final_ = is_final_ || sources_->size("stats") > 0;
+    is_final_ = sources_->storage.is_loaded();
     return *rows_;
   }
 
@@ -36,16 +35,7 @@ std::string_view type_of(std::string_view column) {
 
 }  // namespace
 
-const char* const kMetricViews = R"(
-  CREATE VIEW labelled_site AS
-    SELECT *, CASE
-        WHEN kind IN ('begin', 'end') AND name NOT NULL THEN kind || ' ' || name
-        WHEN name NOT NULL THEN name
-        WHEN kind = 'mark' THEN printf('mark 0x%x', mark_id)
-        ELSE kind || ' #' || id
-      END AS label
-    FROM probe_site;
-)";
+const char* const kMetricViews = "CREATE VIEW labelled_site AS SELECT * FROM probe_site";
 
 const Table& Sources::find(std::string_view table) const {
   const auto found = std::ranges::find(tables_, table, &Table::name);
@@ -66,8 +56,8 @@ IntOfRow Sources::integers(std::string_view table, std::string_view name) const 
   return [&found](size_t row) { return std::get<int64_t>(found.value(row)); };
 }
 
-std::vector<Table> summary_tables(std::vector<Table> stored) {
-  const auto sources = std::make_shared<const Sources>(std::move(stored));
+std::vector<Table> summary_tables(const Storage& storage) {
+  const auto sources = std::make_shared<const Sources>(storage);
   const auto table = [&](std::string_view name, Rows (*compute)(const Sources&),
                          std::initializer_list<std::string_view> columns) {
     const auto summary = std::make_shared<Summary>(sources, compute);
@@ -81,13 +71,16 @@ std::vector<Table> summary_tables(std::vector<Table> stored) {
     return result;
   };
   return {
-      table("probe_transition", transition_rows, {"from_site_id", "to_site_id", "count", "dur"}),
+      table("probe_transition", transition_rows,
+            {"from_site_id", "to_site_id", "count", "dur", "own_dur"}),
       table("probe_chain", chain_rows,
             {"site_id_1", "site_id_2", "site_id_3", "site_id_4", "count"}),
-      table("slice_total", slice_total_rows, {"name", "count", "self_dur", "total_dur"}),
+      table("slice_total", slice_total_rows,
+            {"name", "count", "self_dur", "total_dur", "own_dur", "off_cpu_dur", "unfinished"}),
+      table("slice_stack", slice_stack_rows, {"parent_id", "name", "self_dur", "own_dur"}),
       table("region_total", region_rows,
             {"name", "count", "total_dur", "min_dur", "median_dur", "p99_dur", "max_dur",
-             "on_cpu_dur", "off_cpu_dur", "unfinished"}),
+             "on_cpu_dur", "off_cpu_dur", "unfinished", "own_dur"}),
       table("frequent_value", frequent_value_rows,
             {"site_id", "name", "value", "count", "distinct_values"}),
   };

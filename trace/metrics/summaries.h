@@ -7,22 +7,24 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/sql/columns/table.h"
+#include "trace/sql/stores/storage.h"
 
 namespace jitprobe::trace::sql {
 
 /// SQL that makes the views which the metrics share.
 extern const char* const kMetricViews;
 
-/// They refer to what `stored` refers to.
-std::vector<Table> summary_tables(std::vector<Table> stored);
+/// They refer to the storage.
+std::vector<Table> summary_tables(const Storage& storage);
 
 // For the summaries themselves.
 
 /// The stored tables, by name.
 class Sources {
  public:
-  explicit Sources(std::vector<Table> tables) : tables_(std::move(tables)) {}
+  explicit Sources(const Storage& stored) : storage(stored), tables_(stored.tables()) {}
+
+  const Storage& storage;
 
   size_t size(std::string_view table) const { return find(table).size(); }
   const Column& column(std::string_view table, std::string_view name) const;
@@ -41,6 +43,7 @@ using Rows = std::vector<std::vector<SqlValue>>;
 Rows transition_rows(const Sources& sources);
 Rows chain_rows(const Sources& sources);
 Rows slice_total_rows(const Sources& sources);
+Rows slice_stack_rows(const Sources& sources);
 Rows region_rows(const Sources& sources);
 Rows frequent_value_rows(const Sources& sources);
 

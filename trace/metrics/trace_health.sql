@@ -9,6 +9,7 @@ FROM (
   UNION ALL
   SELECT 'duration_ns', end_ts - start_ts, 'info', 'from the first event to the last', -1
   FROM trace_bounds
+  WHERE NOT EXISTS (SELECT * FROM probe_hit) OR EXISTS (SELECT * FROM probe_hit WHERE timed)
   UNION ALL
   SELECT name, value, severity, description, id
   FROM stats

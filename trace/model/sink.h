@@ -61,18 +61,30 @@ struct Code {
   uint32_t generation = 1;        ///< among the code of this name in its process
 };
 
+/// What only the rest of the trace tells of a slice that a probe begins.
+enum class Fate : uint8_t {
+  nested,     ///< it ends within the one that it began in
+  apart,      ///< it outlasts that one
+  alone,      ///< functions that it began before outlast it
+  abandoned,  ///< the program has left it without its end
+};
+
 struct Hit {
   int64_t time;
   const Site* site;
   const Thread* thread;
   std::span<const std::byte> values;  ///< at least the site's `value_bytes`
+  bool is_timed = true;               ///< or else it has the time of the record before it
+  Fate fate = Fate::nested;
 };
 
-/// A thread has stood still for the recorder. That time is none of the program's own.
+/// A thread has stood still for the recorder, or run a callback. That time is not the program's.
 struct Wait {
   const Thread* thread;
   int64_t begin;
   int64_t end;
+  bool is_callback = false;
+  uint32_t overhead_ps = 0;  ///< beside that time
 };
 
 class Sink {

@@ -20,7 +20,12 @@ struct Track {
   const Thread* thread = nullptr;
   std::optional<uint32_t> cpu;
   std::string name;  ///< empty for a thread's own track, which also holds its probes' slices
+  bool holds_regions = false;
 };
+
+inline bool is_threads_own(const Track& track) {
+  return track.thread != nullptr && track.name.empty() && !track.is_counter;
+}
 
 struct Argument {
   std::string_view key;  ///< flat, as Perfetto's `args` table has it: "args.data.frames[0].url"

@@ -32,7 +32,7 @@ class AnnotatedCode {
       if (lines_[i].kind != LineKind::probe || site_at(i).hits == 0) continue;
       hot_probes_.push_back(i);
       const SiteDefinition& definition = site_at(i).site->definition;
-      if (definition.every == 1 && definition.condition.empty()) {
+      if (!definition.is_filtered()) {
         uint64_t& runs = runs_of_block_[lines_[i].block];
         runs = std::max(runs, site_at(i).hits);
       }

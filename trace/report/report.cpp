@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
 #include <set>
 
-#include "trace/model/times.h"
 #include "trace/report/annotated_code.h"
+#include "trace/report/own_share.h"
 #include "trace/report/text.h"
 #include "trace/report/typical_values.h"
 
@@ -21,36 +20,36 @@ template <typename Range>
 auto ranked(const Range& items, auto weight) {
   std::vector<const typename Range::value_type*> found;
   for (const auto& item : items) {
-    if (std::invoke(weight, item) != 0) found.push_back(&item);
+    if (const auto own = std::invoke(weight, item); own != decltype(own){}) found.push_back(&item);
   }
   std::ranges::stable_sort(found, std::greater(),
                            [&](const auto* item) { return std::invoke(weight, *item); });
   return found;
 }
 
-/// A step from one probe to the next includes one probe, so the quickest bounds what one costs.
-std::optional<double> quickest_step(const Paths& paths) {
-  std::optional<double> quickest;
-  for (const Transition& step : paths.transitions()) {
-    // A rare step escapes the slow path that a probe takes now and then.
-    const bool is_typical = step.count >= 100 && ratio(step.count, paths.timed_hits()) >= 0.01;
-    if (!is_typical || ratio(step.timed, step.count) < 0.5) continue;
-    const double mean = ratio(step.time, step.count);
-    quickest = std::min(quickest.value_or(mean), mean);
-  }
-  return quickest;
+constexpr const char* kTooShort = "too short";
+
+std::string net_text(const Timing& time) {
+  return time.is_too_short() ? kTooShort : time_text(time.net());
+}
+
+std::string share_of(const Timing& time, int64_t all) {
+  return time.is_too_short() ? "" : share_text(ratio(time.net(), all));
+}
+
+/// What is too short to time comes last, and is not ranked by its noise.
+std::pair<uint64_t, uint64_t> rank_of(const Timing& time, uint64_t count) {
+  return {time.is_too_short() || count == 0 ? 0 : time.net() + 1ULL,
+          time.is_too_short() ? count : 0};
 }
 
 /// Whether its hits are the runs of a known piece of code.
 bool counts_block(const SiteProfile& site) {
   const SiteDefinition& definition = site.site->definition;
-  return definition.kind == ProbeKind::count && site.code != nullptr && definition.every == 1 &&
-         definition.condition.empty();
+  return definition.kind == ProbeKind::count && site.code != nullptr && !definition.is_filtered();
 }
 
-bool has_events(const ThreadProfile& thread) { return thread.thread != nullptr; }
-
-bool was_scheduled(const ThreadProfile& thread) { return thread.switches > 0 || thread.on_cpu > 0; }
+bool has_events(const ThreadClock& thread) { return thread.thread != nullptr; }
 
 class Summary {
  public:
@@ -59,7 +58,7 @@ class Summary {
 
   std::string text(const Health& health) {
     add_headline(health);
-    add_probe_cost();
+    for (const std::string& line : own_share(profile_, health)) page_.line(line);
     add_regions();
     add_slices();
     add_blocks();
@@ -102,80 +101,66 @@ class Summary {
 
   void add_headline(const Health& health) {
     std::vector<std::string> parts;
-    if (profile_.has_times || profile_.counted == 0) {
+    if (profile_.duration || profile_.events > 0 || profile_.counted == 0) {
       parts.push_back(quantity(profile_.events, "event(s)"));
     }
-    if (profile_.has_times) {
+    if (profile_.duration || profile_.events > 0) {
       parts[0] += fmt::format(
-          " in {}, on {}", time_text(time_between(profile_.first_time, profile_.last_time)),
+          " {}, on {}", profile_.duration ? "in " + time_text(*profile_.duration) : "without times",
           quantity(std::ranges::count_if(profile_.threads, has_events), "thread(s)"));
     }
     if (profile_.counted > 0) parts.push_back(quantity(profile_.counted, "counted hit(s)"));
-    if (profile_.switches > 0) parts.push_back(quantity(profile_.switches, "context switch(es)"));
+    uint64_t switches = 0;
+    for (const ThreadClock& thread : profile_.threads) switches += thread.switches;
+    if (switches > 0) parts.push_back(quantity(switches, "context switch(es)"));
     page_.line(page_.bold(fmt::format("{}", fmt::join(parts, "; "))));
     for (const std::string& warning : warnings(health)) page_.line("Warning: " + warning);
     if (health[Stat::overwritten_events] > 0 && profile_.counted > 0) {
       page_.line("Note: counts cover the whole run, and events only its end");
     }
-    const auto waited = static_cast<int64_t>(health.waited_ns);
-    if (profile_.has_times &&
-        waited > time_between(profile_.first_time, profile_.last_time) / 100) {
-      page_.line("Note: threads waited " + time_text(waited) + " for the recorder");
-    }
     for (const std::string& caveat : caveats(profile_)) page_.line("Note: " + caveat);
   }
 
-  void add_probe_cost() {
-    // A step much longer than a look at the clock is the program's own work, and bounds nothing.
-    constexpr double kLongestUsefulStep = 100;
-    const Paths& paths = profile_.paths;
-    if (paths.time() == 0) return;
-    const auto share = [&](double each) {
-      return share_text(std::min(1.0, each * ratio(paths.timed_hits(), paths.time())));
-    };
-    const double least = ratio(profile_.info.clock_read_ps, 1000);
-    const double most = quickest_step(paths).value_or(0);
-    const bool has_most = most > 0 && most <= kLongestUsefulStep;
-    std::string text = "not measured in this trace";
-    if (least > 0 && has_most && most > least) {
-      text = fmt::format("{} to {} (each {} for its clock, {} at most)", share(least), share(most),
-                         time_text(least), time_text(most));
-    } else if (has_most) {
-      text = fmt::format("up to {} ({} each at most)", share(most), time_text(most));
-    } else if (least > 0) {
-      text = fmt::format("{} for their clock ({} each), the rest not measured", share(least),
-                         time_text(least));
+  /// With the time off the CPU in this column, if the trace tells it.
+  Page::Row with_off_cpu(Page::Row row, int column, std::string text) const {
+    if (std::ranges::any_of(profile_.threads, &ThreadClock::was_scheduled)) {
+      row.insert(row.begin() + column, std::move(text));
     }
-    page_.line("Probes' own share of the time: " + text);
+    return row;
   }
 
   void add_regions() {
-    const bool has_switches = std::ranges::any_of(profile_.threads, was_scheduled);
-    Page::Row heading = {"total", "count", "min", "median", "p99", "max", "Regions"};
-    if (has_switches) heading.insert(heading.begin() + 1, "off CPU");
-    const auto weight = [](const auto& entry) { return entry.second.durations.total() + 1ULL; };
-    add_table(heading, ranked(profile_.regions, weight), [&](const auto& entry) {
-      const Durations& times = entry.second.durations;
-      Page::Row row = {time_text(times.total()),        count_text(times.count()),
-                       time_text(times.min()),          time_text(times.percentile(50)),
-                       time_text(times.percentile(99)), time_text(times.max()),
-                       label(entry.second.name)};
-      if (has_switches) row.insert(row.begin() + 1, time_text(entry.second.off_cpu));
-      return row;
-    });
+    const auto weight = [](const auto& entry) {
+      return rank_of(entry.second.total, entry.second.durations.count());
+    };
+    add_table(
+        with_off_cpu({"total", "count", "min", "median", "p99", "max", "Regions"}, 1, "off CPU"),
+        ranked(profile_.slices.regions(), weight), [&](const auto& entry) {
+          const auto& [times, total, unfinished] = entry.second;
+          const auto text = [&](int64_t time) {
+            return entry.second.total.is_too_short() ? "" : time_text(time);
+          };
+          return with_off_cpu({net_text(total), count_text(times.count()), text(times.min()),
+                               text(times.percentile(50)), text(times.percentile(99)),
+                               text(times.max()), label(entry.first)},
+                              1, time_text(total.off_cpu));
+        });
+  }
+
+  auto slowest_slices() const {
+    return ranked(profile_.slices.by_name(),
+                  [](const SliceTotals& slice) { return rank_of(slice.self, slice.count); });
   }
 
   void add_slices() {
     int64_t all = 0;
-    for (const SliceTotals& slice : profile_.slices.by_name()) add_time(all, slice.self);
-    const auto weight = [](const SliceTotals& slice) {
-      return slice.count == 0 ? 0 : slice.self + 1ULL;
-    };
-    add_table({"self", "share", "total", "count", "Slices"},
-              ranked(profile_.slices.by_name(), weight), [&](const SliceTotals& slice) {
-                return Page::Row{time_text(slice.self), share_text(ratio(slice.self, all)),
-                                 time_text(slice.total), count_text(slice.count),
-                                 label(slice.name, 60)};
+    for (const SliceTotals& slice : profile_.slices.by_name()) add_time(all, slice.self.net());
+    add_table(with_off_cpu({"self", "share", "total", "count", "Slices"}, 3, "off CPU"),
+              slowest_slices(), [&](const SliceTotals& slice) {
+                return with_off_cpu(
+                    {net_text(slice.self), share_of(slice.self, all), net_text(slice.total),
+                     count_text(slice.count), label(slice.name, 60)},
+                    3, time_text(slice.total.off_cpu));
               });
   }
 
@@ -190,12 +175,18 @@ class Summary {
   }
 
   void add_steps() {
-    const Paths& paths = profile_.paths;
+    const int64_t all = profile_.paths.time().net();
+    const auto weight = [](const Transition& step) {
+      return rank_of(step.time, step.time.raw > 0 ? step.count : 0);
+    };
     add_table({"time", "share", "each", "count", "From probe to probe"},
-              ranked(paths.transitions(), &Transition::time), [&](const Transition& step) {
-                return Page::Row{time_text(step.time), share_text(ratio(step.time, paths.time())),
-                                 time_text(ratio(step.time, step.count)), count_text(step.count),
-                                 site_name(step.from, 28) + " → " + site_name(step.to, 28)};
+              ranked(profile_.paths.transitions(), weight), [&](const Transition& step) {
+                const Timing& time = step.time;
+                return Page::Row{
+                    net_text(time), share_of(time, all),
+                    time.is_too_short() ? "" : time_text(ratio(time.net(), step.count)),
+                    count_text(step.count),
+                    site_name(step.from, 28) + " → " + site_name(step.to, 28)};
               });
   }
 
@@ -222,7 +213,7 @@ class Summary {
         ranked(profile_.codes, [&](const Code* code) { return hits_in(profile_, *code); });
     if (codes.empty()) return {};
     // The function that is called most is seldom the one that takes the time.
-    const auto slices = ranked(profile_.slices.by_name(), &SliceTotals::self);
+    const auto slices = slowest_slices();
     const auto slowest = std::ranges::find_if(codes, [&](const Code* const* code) {
       return !slices.empty() && (*code)->name == slices[0]->name;
     });
@@ -250,11 +241,11 @@ class Summary {
   }
 
   void add_threads() {
-    const auto weight = [](const ThreadProfile& thread) {
-      return was_scheduled(thread) ? thread.on_cpu + 1ULL : 0;
+    const auto weight = [](const ThreadClock& thread) {
+      return thread.switches > 0 || thread.on_cpu > 0 ? thread.on_cpu + 1ULL : 0;
     };
     add_table({"on CPU", "off CPU", "switches", "preempted", "Threads"},
-              ranked(profile_.threads, weight), [](const ThreadProfile& thread) {
+              ranked(profile_.threads, weight), [](const ThreadClock& thread) {
                 return Page::Row{
                     time_text(thread.on_cpu), time_text(thread.off_cpu),
                     count_text(thread.switches), count_text(thread.preemptions),
@@ -274,11 +265,9 @@ class Summary {
   }
 
   void add_instants() {
-    add_table({"count", "Instants"},
-              ranked(profile_.instants, [](const auto& entry) { return entry.second; }),
-              [&](const auto& entry) {
-                return Page::Row{count_text(entry.second),
-                                 label(profile_.slices.by_name()[entry.first].name, 60)};
+    add_table({"count", "Instants"}, ranked(profile_.slices.by_name(), &SliceTotals::instants),
+              [](const SliceTotals& name) {
+                return Page::Row{count_text(name.instants), label(name.name, 60)};
               });
   }
 
@@ -308,7 +297,11 @@ std::vector<std::string> caveats(const ProfileData& profile) {
     if (count > 0) lines.push_back(fmt::format("{} {}", quantity(count, noun), what));
   };
   const SliceCounts& slices = profile.unbalanced;
-  add(slices.never_ended, "begin(s)", "had no end");
+  add(slices.never_ended - slices.abandoned, "begin(s)", "had no end");
+  add(slices.abandoned, "begin(s)", "had no end, and so no time");
+  add(std::ranges::count_if(profile.slices.by_name(),
+                            [](const SliceTotals& slice) { return slice.self.is_too_short(); }),
+      "name(s)", "had slices too short to time: probes took over three quarters of them");
   add(slices.never_begun, "end(s)", "had no begin");
   add(slices.unwound, "slice(s)", "ended by an exception, a trap or a longjmp");
   add(slices.too_deep, "begin(s)", "nested too deeply to make a slice");

@@ -10,6 +10,7 @@
 #include "printer/escape.h"
 #include "printer/values.h"
 #include "trace/model/by_index.h"
+#include "trace/model/labels.h"
 
 namespace jitprobe::trace {
 namespace {
@@ -37,18 +38,24 @@ Fields escaped_fields(Fields fields) {
   return fields;
 }
 
-std::string label_of(const SiteDefinition& site, const SliceBuilder::SiteRole& slice) {
-  if (slice.role == SliceRole::enter) return "  enter " + escaped(slice.name);
-  if (slice.role == SliceRole::exit) return "  exit " + escaped(slice.name);
-  if (!event_name(slice.role).empty()) return fmt::format("  {}", event_name(slice.role));
-  std::string name = with_tag(escaped(site.name), site);
-  if (!name.empty()) name.insert(0, " ");
-  switch (site.kind) {
-    case ProbeKind::mark: return fmt::format("  mark 0x{:x}{}", site.mark_id, name);
-    case ProbeKind::begin: return "  begin" + name;
-    case ProbeKind::end: return "  end";
-    case ProbeKind::print: return name.empty() ? name : " " + name;
-    default: return name.empty() ? "  snapshot" : " " + name;
+/// A print needs none, and a user's mark shows its id too.
+std::string heading_of(const SiteDefinition& site) {
+  if (site.kind == ProbeKind::end) return "  end";
+  if (site.kind == ProbeKind::print && site.name.empty() && !site.tag) return "";
+  const std::string label = site.kind == ProbeKind::print ? site.name : label_of(site);
+  const bool shows_id = site.kind == ProbeKind::mark && label == site.name;
+  return (shows_id ? fmt::format("  mark {:#x} ", site.mark_id) : "  ") +
+         with_tag(escaped(label), site);
+}
+
+void append_ended_slices(std::string& out, const Hit& hit, std::span<const Slice* const> ended) {
+  const bool has_own = !ended.empty() && ended.back()->ending == SliceEnding::normal;
+  if (hit.site->definition.kind == ProbeKind::end) {
+    const std::string_view name = has_own ? ended.back()->name : hit.site->definition.name;
+    if (!name.empty()) append_escaped(out += ' ', name);
+  }
+  for (size_t i = 0; i + (has_own ? 1 : 0) < ended.size(); ++i) {
+    append_escaped(out += i == 0 ? ", unwinding " : ", ", ended[i]->name);
   }
 }
 
@@ -73,33 +80,15 @@ std::string ids_of(const Thread& thread) {
   return fmt::format("{}/{}", thread.process->pid, thread.tid);
 }
 
-std::string_view HitText::follow(const Hit& hit) {
-  ended_ = slices_.add(hit).ended;
-  const SliceBuilder::SiteRole& site = slices_.role_of(*hit.site);
-  return site.role == SliceRole::end && !ended_.empty() ? ended_.back().name : site.name;
-}
-
-void HitText::append_followed(std::string& out, const Hit& hit) {
+void HitText::append(std::string& out, const Hit& hit, const SliceStep& step) {
   const SiteText& site = text_of(*hit.site);
-  append_seconds(out, hit.time - start_time_);
+  hit.is_timed ? append_seconds(out, hit.time - start_time_) : void(out += "             -");
   out += text_of(*hit.thread);
   out += site.label;
-  append_ended_slices(out);
+  append_ended_slices(out, hit, step.ended);
+  if (step.begun != nullptr && step.begun->ending == SliceEnding::abandoned) out += ", never ended";
   append_items_of(out, site, hit);
   out += '\n';
-}
-
-void HitText::append_ended_slices(std::string& out) const {
-  std::span<const Slice> ended = ended_;
-  if (!ended.empty() && ended.back().ending == SliceEnding::normal) {
-    if (ended.back().kind == SliceKind::probe && !ended.back().name.empty()) {
-      append_escaped(out += ' ', ended.back().name);
-    }
-    ended = ended.first(ended.size() - 1);
-  }
-  for (const Slice& slice : ended) {
-    append_escaped(out += &slice == ended.data() ? ", unwinding " : ", ", slice.name);
-  }
 }
 
 void HitText::append_items_of(std::string& out, const SiteText& site, const Hit& hit) {
@@ -119,8 +108,7 @@ void HitText::append_items_of(std::string& out, const SiteText& site, const Hit&
 const HitText::SiteText& HitText::text_of(const Site& site) {
   std::optional<SiteText>& known = element(sites_, site.index);
   if (known) return *known;
-  SiteText& text =
-      known.emplace(SiteText{site.definition, label_of(site.definition, slices_.role_of(site))});
+  SiteText& text = known.emplace(SiteText{site.definition, heading_of(site.definition)});
   for (std::string& own : text.definition.texts) own = escaped_lines(own);
   const auto [shape, is_new] = escaped_fields_.try_emplace(site.definition.fields.begin());
   if (is_new) shape->second = escaped_fields(site.definition.fields);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <array>
-#include <utility>
 
 #include "printer/escape.h"
 #include "trace/text/hit_text.h"
@@ -38,28 +37,6 @@ void append_argument(std::string& out, const Argument& argument) {
 }
 
 }  // namespace
-
-std::string_view TrackText::follow(const TrackEvent& event) {
-  if (event.phase == Phase::instant) return event.name;
-  OpenSlices& open = open_[event.track->index];
-  if (event.phase == Phase::begin) {
-    if (open.names.size() < SliceBuilder::kMaxDepth) {
-      open.names.emplace_back(event.name);
-    } else {
-      ++open.too_deep;
-    }
-    return event.name;
-  }
-  ended_ = event.name;
-  if (open.too_deep > 0) {
-    --open.too_deep;
-  } else if (!open.names.empty()) {
-    ended_ = std::move(open.names.back());
-    open.names.pop_back();
-  }
-  if (open.names.empty()) open_.erase(event.track->index);
-  return ended_;
-}
 
 void TrackText::append(std::string& out, const TrackEvent& event, std::string_view name) const {
   constexpr std::array kPhases = {"begin", "end", "instant"};

@@ -1,5 +1,6 @@
 #include "wasm_markers/instrument/instrument.h"
 
+#include <fmt/core.h>
 #include <jitprobe/exception.h>
 
 #include <algorithm>
@@ -20,8 +21,16 @@ Instrumented instrument(Bytes bytes, const InstrumentOptions& options) {
     throw Exception("the module is instrumented already; start from the original");
   }
   const Plan plan = make_plan(module, options);
-  return as_calls ? write_as_calls(module, plan, options.numbering)
-                  : write_as_metadata(module, plan, options.numbering);
+  const auto write = as_calls ? write_as_calls : write_as_metadata;
+  Instrumented result = plan.markers.empty() ? Instrumented{{bytes.begin(), bytes.end()}}
+                                             : write(module, plan, options.numbering);
+  if (plan.small_functions > 0) {
+    result.messages.push_back(
+        fmt::format("functions that are too small to time, and count as their callers: {} of {}; "
+                    "--functions asks for any",
+                    plan.small_functions, module.functions.size() - module.imported_functions));
+  }
+  return result;
 }
 
 }  // namespace jitprobe::wasm

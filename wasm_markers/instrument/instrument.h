@@ -24,8 +24,13 @@ struct MarkAt {
 };
 
 struct InstrumentOptions {
-  /// Names, globs or indices of the functions that become slices.
+  /// Names, globs or indices of the functions that become slices. With no other choice either,
+  /// they are all that are large enough to time.
   std::vector<std::string> functions;
+  /// These get no marks but those of `at`.
+  std::vector<std::string> exclude;
+  /// Calls and rounds are counted, and leave no events.
+  bool counts_only = false;
   /// Marks each round of the loops in those functions, or in all if none is given.
   bool loops = false;
   std::vector<MarkAt> at;

@@ -33,20 +33,50 @@ std::optional<PointKind> exit_kind(const Instruction& instruction, std::span<con
                                                                       : PointKind::conditional_exit;
 }
 
+/// Whether a call is likely to take less time than the marks round it.
+bool is_too_small_to_time(const Module& module, const Function& function) {
+  constexpr size_t kFewestInstructions = 200;
+  constexpr Opcode kCall = 0x10;
+  size_t instructions = 0;
+  for (Walker walker(function.code()); !walker.done();) {
+    const Instruction next = walker.next();
+    const bool calls_host =
+        next.opcode == kCall &&
+        Reader(module.bytes.subspan(next.offset + 1), 0).leb128() < module.imported_functions;
+    if (calls_host || next.flow == Flow::loop || ++instructions == kFewestInstructions)
+      return false;
+  }
+  return true;
+}
+
 class Planner {
  public:
   Planner(const Module& module, const InstrumentOptions& options)
-      : module_(module), options_(options), is_slice_(module.functions.size()) {
+      : module_(module),
+        options_(options),
+        is_chosen_(module.functions.size()),
+        is_excluded_(module.functions.size()) {
     plan_.points.resize(module.functions.size());
   }
 
   Plan plan() && {
-    for (const std::string& pattern : options_.functions) add_slices(pattern);
+    for (const std::string& pattern : options_.exclude) {
+      for (const uint32_t function : select_functions(module_, pattern))
+        is_excluded_[function] = true;
+    }
+    for (const std::string& pattern : options_.functions)
+      choose(select_functions(module_, pattern));
+    if (options_.functions.empty() && !options_.loops && options_.at.empty()) choose_by_size();
     for (const MarkAt& mark : options_.at) add_request(mark);
     // Functions without marks are walked too: they may be malformed, or catch exceptions.
     for (uint32_t i = module_.imported_functions; i < module_.functions.size(); ++i) walk(i);
-    if (plan_.markers.empty()) throw Exception("the module has no loops to mark");
-    if (options_.form == MarkForm::calls && plan_.catching != Catching::none) {
+    if (plan_.markers.empty()) {
+      if (plan_.small_functions > 0) return std::move(plan_);
+      throw Exception(options_.exclude.empty() ? "the module has no loops to mark"
+                                               : "all that could be marked is excluded");
+    }
+    if (options_.form == MarkForm::calls && plan_.catching != Catching::none &&
+        !options_.counts_only) {
       plan_.unwind_marker = add_marker(std::string(mark_names::kUnwind));
     }
     choose_ids();
@@ -61,15 +91,25 @@ class Planner {
     return static_cast<uint32_t>(plan_.markers.size() - 1);
   }
 
-  void add_slices(const std::string& pattern) {
-    const std::vector<uint32_t> functions = select_functions(module_, pattern);
+  void choose(const std::vector<uint32_t>& functions) {
     for (const uint32_t function : functions) {
+      if (is_excluded_[function]) continue;
       if (functions.size() > 1 && runs_before_connector(function)) {
-        plan_.skips_start = !is_slice_[function];
+        plan_.skips_start = !is_chosen_[function];
       } else {
-        is_slice_[function] = true;
+        is_chosen_[function] = true;
         if (function == module_.start) plan_.skips_start = false;
       }
+    }
+  }
+
+  void choose_by_size() {
+    choose(select_functions(module_, "*"));
+    if (options_.counts_only) return;
+    for (uint32_t i = 0; i < module_.functions.size(); ++i) {
+      if (!is_chosen_[i] || !is_too_small_to_time(module_, module_.functions[i])) continue;
+      is_chosen_[i] = false;
+      ++plan_.small_functions;
     }
   }
 
@@ -99,11 +139,16 @@ class Planner {
   void walk(uint32_t index) {
     const Function& function = module_.functions[index];
     std::vector<Point>& points = plan_.points[index];
-    const bool is_slice = is_slice_[index];
-    const bool marks_loops = options_.loops && (is_slice || options_.functions.empty());
-    const std::string name = is_slice || marks_loops ? unique_name(index) : "";
+    const bool is_chosen = is_chosen_[index];
+    const bool is_slice = is_chosen && !options_.counts_only;
+    const bool marks_loops =
+        options_.loops && !is_excluded_[index] && (is_chosen || options_.functions.empty());
+    const std::string name = is_chosen || marks_loops ? unique_name(index) : "";
+    const std::string prefix(options_.counts_only ? mark_names::kCount : "");
     uint32_t exit = 0;
-    if (is_slice) {
+    if (is_chosen && options_.counts_only) {
+      points.push_back({function.locals_size, add_marker(prefix + name), PointKind::loop});
+    } else if (is_slice) {
       const uint32_t entry = add_marker(std::string(mark_names::kEnter) + name);
       points.push_back({function.locals_size, entry, PointKind::entry});
       exit = add_marker(std::string(mark_names::kExit) + name);
@@ -122,7 +167,7 @@ class Planner {
       if (instruction.flow == Flow::plain) continue;
       note_catching(instruction.flow);
       if (marks_loops && instruction.flow == Flow::loop) {
-        const uint32_t marker = add_marker(fmt::format("loop {}+{:#x}", name, offset));
+        const uint32_t marker = add_marker(fmt::format("{}loop {}+{:#x}", prefix, name, offset));
         points.push_back({offset + instruction.size, marker, PointKind::loop});
       }
       if (!is_slice) continue;
@@ -159,7 +204,8 @@ class Planner {
 
   const Module& module_;
   const InstrumentOptions& options_;
-  std::vector<bool> is_slice_;
+  std::vector<bool> is_chosen_;
+  std::vector<bool> is_excluded_;
   std::multimap<Place, uint32_t> requests_;
   std::unordered_set<std::string> names_;
   Plan plan_;

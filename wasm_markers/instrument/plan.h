@@ -12,7 +12,7 @@ namespace jitprobe::wasm {
 
 enum class PointKind : uint8_t {
   entry,
-  loop,
+  loop,  ///< or an entry that is only counted
   at,
   exit,              ///< `return`, or a tail call
   branch_exit,       ///< a branch that always leaves the function
@@ -39,6 +39,7 @@ struct Plan {
   uint32_t unwind_marker = 0;
   /// A glob matched the start function, which was left out.
   bool skips_start = false;
+  size_t small_functions = 0;
 };
 
 Plan make_plan(const Module& module, const InstrumentOptions& options);

@@ -95,7 +95,7 @@ void observe_module(void* native_module, OwnedBytes* bytes) {
   if (state.on_trial) state.trial_module_size = bytes->size;
   try {
     state.pinned.set(bytes->data, has_marks({bytes->data, bytes->size}));
-    for (const Marker& marker : wasm::read_named_markers({bytes->data, bytes->size})) {
+    for (const wasm::NamedMarker& marker : wasm::read_named_markers({bytes->data, bytes->size})) {
       state.sites.add_name(marker);
     }
     if (state.engine.restore_marks != nullptr) state.engine.restore_marks(native_module, *bytes);

@@ -6,15 +6,16 @@
 #include <utility>
 
 #include "printer/escape.h"
+#include "runtime/mark_names.h"
 #include "wasm_markers/v8/messages.h"
 
 namespace jitprobe::v8 {
 
-void MarkSites::add_name(const Marker& marker) {
+void MarkSites::add_name(const wasm::NamedMarker& marker) {
   const std::scoped_lock lock(mutex_);
   MarkSite& site = sites_[marker.id];
   if (site.name.empty()) {
-    site = {.name = marker.name};
+    site = {.name = marker.name, .is_listed = marker.is_listed};
   } else if (site.name != marker.name && !std::exchange(site.warned_of_clash, true)) {
     warn(fmt::format(
         "the markers '{0}' and '{1}' both have the id {2:#x}, so the trace calls both '{0}'; "
@@ -26,11 +27,17 @@ void MarkSites::add_name(const Marker& marker) {
 std::vector<uint8_t> MarkSites::code_for(uint32_t id) {
   const std::scoped_lock lock(mutex_);
   MarkSite& site = sites_[id];
-  if (site.code.empty()) {
-    site.code = emit_probe({.kind = ProbeKind::mark,
-                            .name = site.name,
-                            .mark_id = id,
-                            .mark_source = MarkSource::wasm});
+  if (!site.code.empty()) return site.code;
+  if (site.is_listed && site.name.starts_with(mark_names::kCount)) {
+    site.code = emit_probe(
+        {.kind = ProbeKind::count, .name = std::string(mark_names::subject_of(site.name))});
+  } else {
+    site.code =
+        emit_probe({.kind = ProbeKind::mark,
+                    .name = site.name,
+                    .mark_id = id,
+                    .mark_source = MarkSource::wasm,
+                    .role = site.is_listed ? mark_names::role_of(site.name) : SiteRole::plain});
   }
   return site.code;
 }

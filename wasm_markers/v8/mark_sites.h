@@ -1,13 +1,13 @@
 // The probe site of each mark id in this process.
 #pragma once
 
-#include <jitprobe/wasm_markers.h>
-
 #include <cstdint>
 #include <mutex>
 #include <string>
 #include <unordered_map>
 #include <vector>
+
+#include "wasm_markers/module_marks.h"
 
 namespace jitprobe::v8 {
 
@@ -15,7 +15,7 @@ namespace jitprobe::v8 {
 class MarkSites {
  public:
   /// Names the id in code that is compiled from now on. An id keeps its first name.
-  void add_name(const Marker& marker);
+  void add_name(const wasm::NamedMarker& marker);
 
   /// Machine code that records the mark, at any address and in any number of copies.
   std::vector<uint8_t> code_for(uint32_t id);
@@ -23,6 +23,7 @@ class MarkSites {
  private:
   struct MarkSite {
     std::string name;
+    bool is_listed = false;
     std::vector<uint8_t> code;
     bool warned_of_clash = false;
   };

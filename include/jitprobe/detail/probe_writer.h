@@ -39,6 +39,7 @@ inline jitprobe_item to_c(ItemKind kind, ValueType type, uint32_t size,
           .size = size,
           .offset = 0,
           .anchor = 0,
+          .role = 0,
           .reg = reg,
           .index = {0, 0, 0, 0, 0, {nullptr, 0}},
           .text = to_c(text)};
@@ -105,6 +106,7 @@ class ProbeWriter {
   explicit ProbeWriter(Probe probe) : ProbeWriter(probe.kind, probe.name) {
     add_settings(probe);
     for (const Item& item : probe.items) add(item);
+    if (probe.role != SiteRole::plain) jitprobe_set_role(get(), static_cast<uint32_t>(probe.role));
     if (probe.mark_id != 0) jitprobe_set_mark_id(get(), probe.mark_id);
     if (probe.mark_source == MarkSource::wasm) jitprobe_set_wasm_mark(get());
     if (probe.callback) {
@@ -132,6 +134,7 @@ class ProbeWriter {
 
   void add(const Item& from) {
     jitprobe_item item = to_c(from.kind, from.type, from.size, {}, from.text);
+    item.role = static_cast<uint8_t>(from.role);
     if (from.kind >= ItemKind::word) set_address(item, from.address);
     if (from.kind == ItemKind::value || from.kind == ItemKind::lanes) item.reg = to_c(from.reg);
     jitprobe_add_item(get(), &item);

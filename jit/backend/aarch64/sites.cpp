@@ -150,6 +150,15 @@ Patch bypass_patch(bool bypassed) {
   return {0, {reinterpret_cast<const uint8_t*>(bypassed ? &kJumpOverCall : &kNop), sizeof kNop}};
 }
 
+std::span<const uint8_t> return_instruction() {
+  static constexpr std::array<uint8_t, kInstructionSize> kRet = {0xc0, 0x03, 0x5f, 0xd6};
+  return kRet;
+}
+
+Register first_argument() { return {.id = 0}; }
+
+uint64_t stack_pointer_of(const ucontext_t& context) noexcept { return context.uc_mcontext.sp; }
+
 uint64_t label_of_anchor(uint64_t pc, uint32_t anchor) {
   const uint64_t start = pc + aarch64::start_of_anchor(anchor);
   const uint32_t adr = *reinterpret_cast<const uint32_t*>(start);

@@ -129,6 +129,17 @@ std::optional<FoundSite> find_site(std::span<const uint8_t> code) {
 
 Patch bypass_patch(bool bypassed) { return {kBypassByte, bypassed ? kJumps : kGoesOn}; }
 
+std::span<const uint8_t> return_instruction() {
+  static constexpr std::array<uint8_t, 1> kRet = {0xc3};
+  return kRet;
+}
+
+Register first_argument() { return {.id = 7}; }
+
+uint64_t stack_pointer_of(const ucontext_t& context) noexcept {
+  return context.uc_mcontext.gregs[REG_RSP];
+}
+
 uint64_t label_of_anchor(uint64_t pc, uint32_t anchor) {
   const uint64_t end = pc + x86_64::end_of_anchor(anchor);
   int32_t distance = 0;

@@ -1,10 +1,10 @@
-// node resvg.mjs PACKAGE MODULE
+// node resvg.mjs PACKAGE MODULE [ZOOM]
 // Draws a picture under resvg's own loader. Prints its size and hash, then a parser's error.
 import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 
-const [folder, file] = process.argv.slice(2);
+const [folder, file, zoom = 1] = process.argv.slice(2);
 const { initWasm, Resvg } = await import(pathToFileURL(`${folder}/index.mjs`));
 await initWasm(readFileSync(file));
 
@@ -14,7 +14,7 @@ const image = new Resvg(`
     <filter id="f"><feGaussianBlur stdDeviation="1"/></filter>
     <circle cx="16" cy="16" r="12" fill="url(#g)" filter="url(#f)"/>
     <path d="M4 28 C 20 0, 30 40, 44 4" stroke="green" stroke-dasharray="3 1" fill="none"/>
-  </svg>`).render();
+  </svg>`, { fitTo: { mode: "zoom", value: Number(zoom) } }).render();
 console.log(`${image.width}x${image.height}`, createHash("sha256").update(image.asPng()).digest("hex"));
 try {
   new Resvg("<svg");

@@ -4,7 +4,8 @@
 
 #include "runtime/mark_names.h"
 #include "trace/import/importer.h"
-#include "trace/model/marks.h"
+#include "trace/model/labels.h"
+#include "trace/model/slices/slicer.h"
 
 namespace jitprobe::trace::jpt {
 namespace {
@@ -12,6 +13,20 @@ namespace {
 using format::text_of;
 
 uint32_t next_index(const auto& things) { return static_cast<uint32_t>(things.size()); }
+
+void take_role_from_names(SiteDefinition& site) {
+  site.role = site.kind == ProbeKind::mark ? mark_names::role_of(site.name) : SiteRole::plain;
+  if (site.kind == ProbeKind::end) site.role = SiteRole::innermost;
+  if (site.kind != ProbeKind::begin && site.kind != ProbeKind::end &&
+      site.role != SiteRole::landing) {
+    return;
+  }
+  for (Field& field : site.fields.edit()) {
+    if (field.kind == FieldKind::integer && field.size == 8 && field.text == "frame") {
+      field.role = ItemRole::frame;
+    }
+  }
+}
 
 }  // namespace
 
@@ -133,6 +148,11 @@ void Catalog::define(uint32_t process, SiteDefinition definition, const Site* fo
   if (definition.kind == ProbeKind::mark && definition.name.empty()) {
     definition.name = default_mark_name(definition.mark_id);
   }
+  if (takes_roles_from_names_) {
+    if (definition.role == SiteRole::unstated) take_role_from_names(definition);
+  } else if (pairs_by_name(definition)) {
+    (definition.kind == ProbeKind::begin ? has_named_begins_ : has_named_ends_) = true;
+  }
   const Key key = key_of(process, definition.id);
   const auto [entry, is_new] = sites_.try_emplace(
       key, Site{next_index(sites_), state_of(process).process, std::move(definition)});
@@ -140,9 +160,8 @@ void Catalog::define(uint32_t process, SiteDefinition definition, const Site* fo
   Site& site = entry->second;
   site.first = former != nullptr && former->first != nullptr ? former->first : former;
   if (sites_.size() > site_cache_.size() / 2) site_cache_.assign(2 * site_cache_.size(), {});
-  if (site.definition.kind == ProbeKind::mark &&
-      site.definition.name.starts_with(mark_names::kLoss)) {
-    define(process, LossReport{site.definition.name.substr(mark_names::kLoss.size())});
+  if (site.definition.role == SiteRole::loss) {
+    define(process, LossReport{std::string(mark_names::subject_of(site.definition.name))});
   }
   if (site.definition.kind == ProbeKind::count) {
     counts_.begin_turn(process, {site.definition.id, site.definition.counter, key, counted_before});
@@ -207,6 +226,10 @@ void Catalog::define(uint32_t /*process*/, LossReport report) {
 const Site* Catalog::find_uncached_site(uint32_t process, uint32_t id) const {
   const auto entry = sites_.find(lineage_.find(process, id));
   return entry == sites_.end() ? nullptr : &entry->second;
+}
+
+void Catalog::announce_sites_to(Sink& sink) const {
+  for (const auto& [key, site] : sites_) sink.on_site(site);
 }
 
 void Catalog::finish() {

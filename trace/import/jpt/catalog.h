@@ -20,6 +20,14 @@ class Catalog {
  public:
   Catalog(Sink& sink, Health& health, TickClock& clock);
 
+  /// For a trace of version 1, whose ends all close the innermost slice.
+  void take_roles_from_names() { takes_roles_from_names_ = true; }
+  /// See pairs_by_name().
+  bool has_named_begins() const { return has_named_begins_; }
+  bool has_named_ends() const { return has_named_ends_; }
+  void announce_sites_to(Sink& sink) const;
+  const Process& process_of(uint32_t process) { return *state_of(process).process; }
+
   /// Only the first call for a process counts.
   void add_process(const format::ProcessIdentity& identity);
   void add_definitions(uint32_t process, std::span<const std::byte> bytes, bool continues);
@@ -115,6 +123,9 @@ class Catalog {
   std::unordered_map<Key, Code> code_;
   std::unordered_map<Key, SiteDefinition> shapes_;
   std::unordered_map<uint32_t, DefinitionStream> streams_;
+  bool takes_roles_from_names_ = false;
+  bool has_named_begins_ = false;
+  bool has_named_ends_ = false;
   Lineage lineage_;
   Counts counts_;
   std::vector<CachedSite> site_cache_;

@@ -15,9 +15,9 @@ namespace jitprobe::trace::jpt {
 /// Also true of a trace that was cut off within its magic number.
 bool recognizes(std::string_view start);
 
-/// Memory does not grow with a trace's events, but a ring that comes as a stream is held until its
-/// end. It throws if the bytes are not a trace that this version reads. Nothing past the header is
-/// an error: damage is counted.
+/// Memory does not grow with a trace's events, but a stream is held, packed, until its end if it is
+/// a ring or has begin probes. It throws if the bytes are not a trace that this version reads.
+/// Nothing past the header is an error: damage is counted.
 class Parser : public Importer {
  public:
   explicit Parser(Sink& sink, Origin origin = {}, Hits hits = Hits::wanted);

@@ -27,6 +27,7 @@ void RunMerger::add(Run run) {
 }
 
 void RunMerger::advance_to(uint64_t horizon) {
+  if (catalog_.has_named_begins()) return;
   merge_until(horizon);
   // Unless a hit waits for its definition, all that is older has been merged.
   if (switches_.is_in_use() && (heap_.empty() || heap_.front().ticks > horizon)) {
@@ -48,16 +49,24 @@ void RunMerger::advance_to(uint64_t horizon) {
   }
 }
 
-[[gnu::noinline]] void RunMerger::add_wait(const Thread& thread, const format::WaitRecord& record) {
+[[gnu::noinline]] void RunMerger::add_wait(const Thread& thread,
+                                           std::span<const std::byte> record) {
   flush();
-  const Wait wait = {&thread, clock_.time_of(std::min(record.since, record.ticks)),
-                     clock_.time_of(record.ticks)};
-  health_.waited_ns += wait.end - wait.begin;
+  const auto [header, ticks, since] = load<format::WaitRecord>(record);
+  Wait wait = {&thread, clock_.time_of(std::min(since, ticks)), clock_.time_of(ticks),
+               record.size() >= sizeof(format::CallbackRecord)};
+  if (wait.is_callback) {
+    wait.overhead_ps = static_cast<uint32_t>(load<format::CallbackRecord>(record).overhead_ps);
+  } else {
+    health_.waited_ns += wait.end - wait.begin;
+  }
+  if (switches_.is_in_use()) switches_.deliver_until(wait.end);
   sink_.on_wait(wait);
 }
 
 [[gnu::noinline]] const Thread& RunMerger::begin_turn(uint32_t process,
                                                       const format::ThreadRecord& record) {
+  if (is_rehearsal_) return stand_in_for(process, record.tid);
   if (!switches_.is_in_use()) return catalog_.thread_of(process, record);
   flush();
   switches_.deliver_until(clock_.time_of(record.ticks));
@@ -66,8 +75,37 @@ void RunMerger::advance_to(uint64_t horizon) {
   return thread;
 }
 
+const Thread& RunMerger::stand_in_for(uint32_t process, uint64_t tid) {
+  const Thread thread = {static_cast<uint32_t>(stand_ins_.size()), &catalog_.process_of(process),
+                         tid};
+  return stand_ins_.try_emplace(uint64_t{process} << 32 | tid, thread).first->second;
+}
+
+void RunMerger::rehearse() {
+  flush();
+  Foresight::Rehearsal rehearsal(foresight_);
+  catalog_.announce_sites_to(rehearsal);
+  Health uncounted = health_;
+  const auto twin =
+      std::make_unique<RunMerger>(rehearsal, uncounted, clock_, catalog_, shelf_, is_ring_);
+  twin->is_rehearsal_ = true;
+  for (const auto turns : {&RunMerger::unopened_, &RunMerger::heap_}) {
+    for (const auto& [ticks, sequence, cursor] : this->*turns) {
+      const Run& run = cursor->run;
+      auto copy = std::make_unique<Cursor>(
+          Cursor{.run = {run.piece.borrowed(), run.process}, .rest = cursor->rest});
+      if (cursor->thread != nullptr)
+        copy->thread = &twin->stand_in_for(run.process, cursor->thread->tid);
+      ((*twin).*turns).push_back({ticks, sequence, std::move(copy)});
+    }
+  }
+  twin->merge_until(UINT64_MAX);
+  rehearsal.on_end(health_);
+}
+
 void RunMerger::finish() {
   waits_for_definitions_ = false;
+  if (catalog_.has_named_begins() && catalog_.has_named_ends()) rehearse();
   merge_until(UINT64_MAX);
   switches_.deliver_until(INT64_MAX);
 }
@@ -135,7 +173,7 @@ RunMerger::Stop RunMerger::run(Turn& turn, uint64_t limit) {
         cursor.thread = &begin_turn(process, load<format::ThreadRecord>(rest));
       } else if (header.site == format::kWaitSite && header.size >= sizeof(format::WaitRecord) &&
                  cursor.thread != nullptr) {
-        add_wait(*cursor.thread, load<format::WaitRecord>(rest));
+        add_wait(*cursor.thread, rest.first(header.size));
       } else {
         return stop(Stop::at_broken_record);
       }
@@ -151,8 +189,8 @@ RunMerger::Stop RunMerger::run(Turn& turn, uint64_t limit) {
         [[unlikely]] {
       ++health_[Stat::damaged_events];
     } else {
-      add_to_batch(
-          {clock_.time_of(in_order(ticks, is_timed(header))), site, cursor.thread, values});
+      add_to_batch({clock_.time_of(in_order(ticks, is_timed(header))), site, cursor.thread, values,
+                    is_timed(header)});
     }
     ++cursor.events;
     rest = rest.subspan(header.size);
@@ -193,6 +231,7 @@ void RunMerger::flush() {
   if (batch_size_ == 0) return;
   health_.events += batch_size_;
   const auto hits = std::span(batch_).first(std::exchange(batch_size_, 0));
+  foresight_.tell(hits);
   switches_.is_in_use() ? switches_.deliver(hits) : sink_.on_hits(hits);
 }
 

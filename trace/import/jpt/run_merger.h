@@ -4,9 +4,11 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <unordered_map>
 #include <vector>
 
 #include "trace/import/jpt/catalog.h"
+#include "trace/import/jpt/foresight.h"
 #include "trace/import/jpt/shelf.h"
 #include "trace/import/jpt/switches.h"
 
@@ -28,7 +30,8 @@ class RunMerger {
   void add(Run run);
   SwitchQueue& switches() { return switches_; }
 
-  /// Says that nothing which is added later is older than these ticks.
+  /// Says that nothing which is added later is older than these ticks. Once there are begins that
+  /// may need a rehearsal, all runs wait for finish().
   void advance_to(uint64_t horizon);
 
   /// From now until finish(), a hit of an unknown site holds up the stream.
@@ -61,8 +64,11 @@ class RunMerger {
 
   enum class Stop : uint8_t { at_limit, at_end, at_broken_record, at_unknown_site };
 
+  void rehearse();
+  /// A rehearsal must not announce the threads.
+  const Thread& stand_in_for(uint32_t process, uint64_t tid);
   void open_due_runs(uint64_t horizon);
-  void add_wait(const Thread& thread, const format::WaitRecord& record);
+  void add_wait(const Thread& thread, std::span<const std::byte> record);
   const Thread& begin_turn(uint32_t process, const format::ThreadRecord& record);
   void merge_until(uint64_t horizon);
   Stop run(Turn& turn, uint64_t limit);
@@ -82,6 +88,9 @@ class RunMerger {
   bool waits_for_definitions_ = false;
   std::vector<Turn> unopened_;  ///< a heap, as is the next: the earliest is first
   std::vector<Turn> heap_;
+  Foresight foresight_;
+  bool is_rehearsal_ = false;
+  std::unordered_map<uint64_t, Thread> stand_ins_;
   uint64_t runs_added_ = 0;
   uint64_t last_ticks_ = 0;
   std::array<Hit, 256> batch_{};

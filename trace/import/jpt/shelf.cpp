@@ -38,7 +38,7 @@ Bytes Shelf::take(Piece& piece) {
   Bytes bytes = std::move(piece.bytes);
   if (bytes.storage) {
     bytes_in_memory_ -= piece.size;
-  } else {
+  } else if (bytes.view.data() == nullptr) {
     bytes = allocate(piece.size);
     if (file_->read_at(piece.offset, {bytes.storage.get(), piece.size}) != piece.size ||
         blocks::checksum(bytes.view, 0) != piece.checksum) {

@@ -24,6 +24,11 @@ struct Piece {
   uint32_t checksum = 0;
   bool is_packed = false;
   bool is_cut = false;  ///< by the file's end
+
+  /// To take while this one still waits.
+  Piece borrowed() const {
+    return {{nullptr, bytes.view}, offset, size, checksum, is_packed, is_cut};
+  }
 };
 
 class Shelf {

@@ -76,6 +76,7 @@ class Version1 : public Scanner {
     reader_.emplace(destination_, header,
                     samples.first(std::min<size_t>(old->sample_count, samples.size())));
     reader_->merger().wait_for_definitions();
+    reader_->catalog().take_roles_from_names();
   }
 
   void add_chunk(format::ChunkHeader header, std::span<const std::byte> content) {

@@ -1,32 +1,19 @@
 #include "trace/sql/stores/probe_store.h"
+#include "trace/model/labels.h"
+
+#include <utility>
 
 #include "printer/values.h"
 #include "trace/model/by_index.h"
 #include "trace/sql/stores/task_store.h"
 
 namespace jitprobe::trace::sql {
-namespace {
-
-std::string_view kind_name(ProbeKind kind) {
-  switch (kind) {
-    case ProbeKind::print: return "print";
-    case ProbeKind::snapshot: return "snapshot";
-    case ProbeKind::mark: return "mark";
-    case ProbeKind::begin: return "begin";
-    case ProbeKind::end: return "end";
-    case ProbeKind::count: return "count";
-    case ProbeKind::callback: return "callback";
-  }
-  return {};
-}
-
-}  // namespace
 
 void ProbeStore::add(const Site& site) {
   const SiteDefinition& definition = site.definition;
   SiteRow& row = element(sites_, site.index);
   row.name = texts_.intern_or_none(definition.name);
-  row.kind = texts_.intern(kind_name(definition.kind));
+  row.kind = texts_.intern(name_of(definition.kind));
   row.first = (site.first != nullptr ? site.first : &site)->index;
   row.every = definition.every;
   row.condition = texts_.intern_or_none(definition.condition);
@@ -61,16 +48,34 @@ void ProbeStore::release(const Code& code, const Process& in, int64_t time) {
   if (&in == code.process) code_[code.index].unload_time = time;
 }
 
-int64_t ProbeStore::add(const Hit& hit) {
+int64_t ProbeStore::add(const Hit& hit, const Timing& clock) {
   const auto id = static_cast<int64_t>(hit_times_.size());
   SiteRow& site = sites_[hit.site->index];
   ++site.hits;
   hit_times_.push_back(hit.time);
   hit_threads_.push_back(utid_of(*hit.thread));
   hit_sites_.push_back(hit.site->index);
+  const Timing step = clock - std::exchange(element(clocks_, hit.thread->index), clock);
+  hit_estimates_.push_back(hit.is_timed ? step.estimated : kNone);
+  hit_waits_.push_back(time_between(step.estimated, step.own));
   if (site.mark_id != kNone) mark_hits_.push_back(id);
   values_.add(hit);
   return id;
+}
+
+Paths ProbeStore::paths() const {
+  Paths paths;
+  std::vector<Timing> clocks;
+  for (size_t row = 0; row < hit_times_.size(); ++row) {
+    const auto thread = static_cast<uint32_t>(hit_threads_[row]);
+    const int64_t estimate = hit_estimates_[row];
+    Timing& clock = element(clocks, thread);
+    if (estimate != kNone) clock += {0, estimate + hit_waits_[row], estimate};
+    clock.raw = hit_times_[row];
+    paths.add(thread, static_cast<uint32_t>(sites_[hit_sites_[row]].first),
+              estimate != kNone ? std::optional(clock) : std::nullopt);
+  }
+  return paths;
 }
 
 const ProbeStore::CodeRow* ProbeStore::code(int64_t id) const {
@@ -113,6 +118,15 @@ std::vector<Table> ProbeStore::tables() const {
                       return tag ? SqlValue(static_cast<int64_t>(*tag)) : SqlValue();
                     }),
            reference("first_id", stored(sites_, &SiteRow::first)),
+           computed("label", "TEXT",
+                    [this](size_t row) -> SqlValue {
+                      return label_ = with_tag(label_of(definitions_[row]), definitions_[row]);
+                    }),
+           integer("cost_ps",
+                   [this](size_t row) {
+                     const ProbeCost& cost = definitions_[row].cost;
+                     return static_cast<int64_t>(cost.event + cost.untraced);
+                   }),
        }},
       {"probe_hit",
        size_of_table(hit_times_),
@@ -121,6 +135,7 @@ std::vector<Table> ProbeStore::tables() const {
            sorted("ts", stored(hit_times_)),
            reference("utid", stored(hit_threads_)),
            reference("site_id", stored(hit_sites_)),
+           integer("timed", [this](size_t row) { return hit_estimates_[row] != kNone; }),
        }},
       values_.table(),
       {"mark",

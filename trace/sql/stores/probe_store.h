@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "printer/listing.h"
+#include "trace/analysis/paths.h"
 #include "trace/model/sink.h"
 #include "trace/sql/columns/table.h"
 #include "trace/sql/stores/value_store.h"
@@ -36,12 +37,14 @@ class ProbeStore {
   void add(const Site& site);
   void add(const Code& code);
   void release(const Code& code, const Process& in, int64_t time);
-  /// Returns its id.
-  int64_t add(const Hit& hit);
+  /// Returns its id. `clock` has its thread's running sums.
+  int64_t add(const Hit& hit, const Timing& clock);
   void add_count(const Site& site, uint64_t hits) { sites_[site.index].hits += hits; }
 
   std::vector<Table> tables() const;
   format::Architecture architecture() const { return architecture_; }
+  /// Worked out at each call, so that loading does not pay for it.
+  Paths paths() const;
   /// Null if there is none.
   const CodeRow* code(int64_t id) const;
   /// Its items, as `print` shows them.
@@ -70,6 +73,10 @@ class ProbeStore {
   std::vector<SiteDefinition> definitions_;  ///< by site
   std::vector<CodeRow> code_;
   IntColumn hit_times_, hit_threads_, hit_sites_;
+  /// Our cost since the thread's timed hit before. An untimed hit has no estimate.
+  IntColumn hit_estimates_, hit_waits_;
+  std::vector<Timing> clocks_;  ///< by thread
+  mutable std::string label_;
   IntColumn mark_hits_;
   ValueStore values_;
 };

@@ -1,92 +1,61 @@
 #include "trace/sql/stores/slice_store.h"
 
-#include <map>
 #include <utility>
+
+#include "trace/model/by_index.h"
 
 namespace jitprobe::trace::sql {
 
-SliceStore::SliceStore(StringPool& texts, TaskStore& tasks, ArgumentStore& arguments)
-    : texts_(texts),
-      tasks_(tasks),
-      arguments_(arguments),
-      kind_categories_{texts.intern("probe"), texts.intern("function"), texts.intern("region")} {}
-
-size_t SliceStore::begin(const Row& row) {
-  starts_.push_back(row.start);
+void SliceStore::begin(const Slice& slice, SiteTexts texts, int64_t hit_id) {
+  starts_.push_back(slice.start);
   durations_.push_back(-1);
-  tracks_.push_back(row.track);
-  categories_.push_back(row.category);
-  names_.push_back(row.name);
-  depths_.push_back(row.depth);
-  parents_.push_back(row.parent);
+  own_durations_.push_back(0);
+  off_cpu_durations_.push_back(0);
+  tracks_.push_back(slice.track->index);
+  categories_.push_back(texts.category);
+  names_.push_back(texts.name);
+  depths_.push_back(slice.depth);
+  parents_.push_back(slice.parent == nullptr ? kNone : static_cast<int64_t>(slice.parent->id));
   argument_sets_.push_back(kNone);
-  hits_.push_back(row.hit);
-  return starts_.size() - 1;
+  hits_.push_back(hit_id);
 }
 
-size_t SliceStore::row_of(uint64_t slice_id) const {
-  const auto id = static_cast<size_t>(slice_id);
-  return id + static_cast<size_t>(earlier_events_[id]);
+void SliceStore::end(const Slice& slice) {
+  const auto row = static_cast<size_t>(slice.id);
+  const Timing& time = slice.whole;
+  durations_.set(row, time.raw);
+  if (time.own != 0) own_durations_.set(row, time.raw - time.net());
+  if (time.off_cpu != 0) off_cpu_durations_.set(row, time.off_cpu);
 }
 
-void SliceStore::add(const Hit& hit, int64_t hit_id) {
-  const SliceBuilder::Step step = builder_.add(hit);
-  for (const Slice& slice : step.ended) end(row_of(slice.id), slice.end);
-  if (step.begun != nullptr) begin(*step.begun, hit_id);
-}
-
-void SliceStore::begin(const Slice& slice, int64_t hit_id) {
-  if (slice.name_index >= builder_names_.size()) builder_names_.resize(slice.name_index + 1, kNone);
-  int64_t& name = builder_names_[slice.name_index];
-  if (name == kNone) name = texts_.intern_or_none(slice.name);
-  const size_t row = begin({
-      .start = slice.start,
-      .track = slice.kind == SliceKind::region ? tasks_.region_track_of(*slice.thread, name)
-                                               : tasks_.track_of(*slice.thread),
-      .category = kind_categories_[static_cast<size_t>(slice.kind)],
-      .name = name,
-      .depth = slice.depth,
-      .parent =
-          slice.parent == Slice::kNoParent ? kNone : static_cast<int64_t>(row_of(slice.parent)),
-      .hit = hit_id,
-  });
-  earlier_events_.push_back(static_cast<int64_t>(row - slice.id));
-}
-
-void SliceStore::add(const TrackEvent& event) {
-  const int64_t track = tasks_.id_of(*event.track);
-  auto& [open, too_deep] = stacks_[track];
-  if (event.phase == Phase::begin && open.size() == SliceBuilder::kMaxDepth) {
-    ++too_deep;
-    ++event_counts_.too_deep;
-    return;
+void SliceStore::add(const SliceStep& step, int64_t hit_id) {
+  for (const Slice* slice : step.ended) end(*slice);
+  if (step.begun == nullptr) return;
+  const Slice& slice = *step.begun;
+  SiteTexts& texts = element(site_texts_, slice.site->index);
+  if (texts.category == kNone) {
+    texts = {texts_.intern_or_none(slice.name), texts_.intern(category_of(slice.kind))};
   }
+  begin(slice, texts, hit_id);
+}
+
+void SliceStore::add(const SliceStep& step, const TrackEvent& event) {
+  const Slice* slice = step.ended.empty() ? step.begun : step.ended.back();
+  if (slice == nullptr) return;
   if (event.phase != Phase::end) {
-    open.push_back({begin({
-        .start = event.time,
-        .track = track,
-        .category = texts_.intern_or_none(event.category),
-        .name = texts_.intern_or_none(event.name),
-        .depth = std::ssize(open),
-        .parent = open.empty() ? kNone : static_cast<int64_t>(open.back().row),
-        .hit = kNone,
-    })});
-  } else if (too_deep > 0) {
-    --too_deep;
-    return;
-  } else if (open.empty()) {
-    ++event_counts_.never_begun;
-    return;
+    const int64_t category = texts_.intern_or_none(event.category);
+    begin(*slice, {texts_.intern_or_none(event.name), category}, kNone);
   }
-
-  OpenEvent& slice = open.back();
-  for (const Argument& argument : event.arguments)
-    slice.arguments.push_back(arguments_.keep(argument));
-  add_flows(event, slice.row);
+  const auto row = static_cast<size_t>(slice->id);
+  for (const Argument& argument : event.arguments) {
+    waiting_arguments_[row].push_back(arguments_.keep(argument));
+  }
+  add_flows(event, row);
   if (event.phase == Phase::begin) return;
-  end(slice.row, event.time);
-  argument_sets_.set(slice.row, arguments_.add_set(slice.arguments));
-  open.pop_back();
+  end(*slice);
+  if (const auto waiting = waiting_arguments_.extract(row)) {
+    argument_sets_.set(row, arguments_.add_set(waiting.mapped()));
+  }
 }
 
 void SliceStore::add_flows(const TrackEvent& event, size_t row) {
@@ -101,24 +70,13 @@ void SliceStore::add_flows(const TrackEvent& event, size_t row) {
   }
 }
 
-SliceCounts SliceStore::finish() {
-  builder_.finish();
-  SliceCounts counts = builder_.counts();
-  counts.never_begun += event_counts_.never_begun;
-  counts.too_deep += event_counts_.too_deep;
-  // In the tracks' order, so that the sets' ids are the same with every standard library.
-  auto stacks = std::exchange(stacks_, {});
-  for (auto& [track, stack] : std::map<int64_t, TrackStack>(std::move_iterator(stacks.begin()),
-                                                            std::move_iterator(stacks.end()))) {
-    counts.never_ended += stack.open.size();
-    for (OpenEvent& slice : stack.open) {
-      argument_sets_.set(slice.row, arguments_.add_set(slice.arguments));
-    }
+void SliceStore::finish() {
+  for (auto& [row, arguments] : std::exchange(waiting_arguments_, {})) {
+    argument_sets_.set(static_cast<size_t>(row), arguments_.add_set(arguments));
   }
-  return counts;
 }
 
-std::vector<Table> SliceStore::tables() const {
+std::vector<Table> SliceStore::tables(const bool& has_switches) const {
   return {
       {"slice",
        size_of_table(starts_),
@@ -139,6 +97,11 @@ std::vector<Table> SliceStore::tables() const {
            interned("cat", texts_, stored(categories_)),
            row_number("slice_id"),
            reference("hit_id", stored(hits_)),
+           integer("own_dur", stored(own_durations_)),
+           optional_integer("off_cpu_dur",
+                            [this, &has_switches](size_t row) {
+                              return has_switches ? off_cpu_durations_[row] : kNone;
+                            }),
        }},
       {"flow",
        size_of_table(flow_ids_),

@@ -1,67 +1,49 @@
-// The tables `slice` and `flow`, from probes' hits and from track events.
+// The tables `slice` and `flow`.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <map>
 #include <unordered_map>
 #include <vector>
 
-#include "trace/model/slices.h"
-#include "trace/model/times.h"
+#include "trace/model/slices/slice.h"
 #include "trace/sql/stores/argument_store.h"
-#include "trace/sql/stores/task_store.h"
 
 namespace jitprobe::trace::sql {
 
+/// A slice's row is its id.
 class SliceStore {
  public:
-  SliceStore(StringPool& texts, TaskStore& tasks, ArgumentStore& arguments);
+  SliceStore(StringPool& texts, ArgumentStore& arguments) : texts_(texts), arguments_(arguments) {}
 
-  void add(const Hit& hit, int64_t hit_id);
-  void add(const TrackEvent& event);
-  /// Returns what did not balance.
-  SliceCounts finish();
+  void add(const SliceStep& step, int64_t hit_id);
+  void add(const SliceStep& step, const TrackEvent& event);
+  void finish();
 
-  std::vector<Table> tables() const;
+  /// `has_switches` says whether the trace tells of time off the CPU.
+  std::vector<Table> tables(const bool& has_switches) const;
 
  private:
-  struct Row {
-    int64_t start, track, category, name, depth, parent, hit;
+  struct SiteTexts {
+    int64_t name = kNone;
+    int64_t category = kNone;
   };
 
-  /// Its arguments wait, since its end may add to them.
-  struct OpenEvent {
-    size_t row;
-    std::vector<StoredArgument> arguments;
-  };
-
-  struct TrackStack {
-    std::vector<OpenEvent> open;
-    uint64_t too_deep = 0;
-  };
-
-  size_t begin(const Row& row);
-  void begin(const Slice& slice, int64_t hit_id);
-  void end(size_t row, int64_t time) { durations_.set(row, time_between(starts_[row], time)); }
-  size_t row_of(uint64_t slice_id) const;
+  void begin(const Slice& slice, SiteTexts texts, int64_t hit_id);
+  void end(const Slice& slice);
   void add_flows(const TrackEvent& event, size_t row);
 
   StringPool& texts_;
-  TaskStore& tasks_;
   ArgumentStore& arguments_;
 
-  IntColumn starts_, durations_, tracks_, categories_, names_, depths_, parents_, argument_sets_,
-      hits_;
+  IntColumn starts_, durations_, own_durations_, off_cpu_durations_, tracks_, categories_, names_,
+      depths_, parents_, argument_sets_, hits_;
   IntColumn flows_out_, flows_in_, flow_ids_;
 
-  SliceBuilder builder_;
-  IntColumn earlier_events_;            ///< by the builder's id: the track events' slices so far
-  std::vector<int64_t> builder_names_;  ///< by name_index
-  std::array<int64_t, 3> kind_categories_;  ///< by SliceKind
-
-  std::unordered_map<int64_t, TrackStack> stacks_;  ///< by track
+  std::vector<SiteTexts> site_texts_;
+  /// By row, for open slices, since their ends may add to them.
+  std::map<uint64_t, std::vector<StoredArgument>> waiting_arguments_;
   std::unordered_map<uint64_t, size_t> flow_ends_;  ///< the last row of each flow under way
-  SliceCounts event_counts_;
 };
 
 }  // namespace jitprobe::trace::sql

@@ -60,6 +60,8 @@ void StatsStore::add(const Health& health) {
 void StatsStore::add(const SliceCounts& slices) {
   add_row("slices_never_ended", kInfo, slices.never_ended,
           "begins and START marks without an end; their dur is -1", kAnalysis);
+  add_row("slices_abandoned", kInfo, slices.abandoned, "of those, the ones that add no time",
+          kAnalysis);
   add_row("slices_never_begun", kDataLoss, slices.never_begun,
           "ends and STOP marks that matched nothing", kAnalysis);
   add_row("slices_unwound", kInfo, slices.unwound,

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "trace/model/slices.h"
+#include "trace/model/slices/slice.h"
 #include "trace/sql/columns/table.h"
 
 namespace jitprobe::trace::sql {

@@ -30,45 +30,40 @@ const char* const Storage::kViews = R"(
     SELECT id, ts, dur, cpu, utid, end_state, priority, ucpu FROM sched;
 )";
 
-void Storage::note_time(int64_t time) {
-  if (!first_time_) first_time_ = time;
-  last_time_ = time;
-}
-
 void Storage::on_code_release(const Code& code, const Process& in, int64_t time) {
   probes_.release(code, in, time);
 }
 
-void Storage::on_hits(std::span<const Hit> hits) {
-  for (const Hit& hit : hits) {
-    note_time(hit.time);
-    slices_.add(hit, probes_.add(hit));
-  }
+void Storage::on_hit(const Hit& hit, const SliceStep& step) {
+  slices_.add(step, probes_.add(hit, thread_clocks().reading(*hit.thread, hit.time)));
+  slice_times_.add(step);
 }
 
-void Storage::on_track_event(const TrackEvent& event) {
-  note_time(event.time);
-  slices_.add(event);
+void Storage::on_event(const TrackEvent& event, const SliceStep& step) {
+  slices_.add(step, event);
+  slice_times_.add(step);
 }
 
-void Storage::on_counter(int64_t time, const Track& track, double value) {
-  note_time(time);
+void Storage::on_counter_value(int64_t time, const Track& track, double value) {
   counter_times_.push_back(time);
-  counter_tracks_.push_back(tasks_.id_of(track));
+  counter_tracks_.push_back(track.index);
   counter_bits_.push_back(std::bit_cast<int64_t>(value));
 }
 
 void Storage::on_switch(const ContextSwitch& change) {
-  note_time(change.time);
+  SliceSink::on_switch(change);
+  has_switches_ = true;
   sched_.add(change);
 }
 
 void Storage::on_wakeup(const Wakeup& wakeup) {
-  note_time(wakeup.time);
+  SliceSink::on_wakeup(wakeup);
   sched_.add(wakeup);
 }
 
 void Storage::on_wait(const Wait& wait) {
+  SliceSink::on_wait(wait);
+  if (wait.is_callback) return;
   wait_starts_.push_back(wait.begin);
   wait_durations_.push_back(wait.end - wait.begin);
   wait_threads_.push_back(utid_of(*wait.thread));
@@ -79,9 +74,12 @@ void Storage::on_count(const Site& site, const Process& /*in*/, uint64_t hits) {
 }
 
 void Storage::on_end(const Health& health) {
+  SliceSink::on_end(health);
+  is_loaded_ = true;
   sched_.finish();
+  slices_.finish();
   stats_.add(health);
-  stats_.add(slices_.finish());
+  stats_.add(slice_counts());
   stats_.add_mismatched_switches(sched_.mismatched_switches());
 }
 
@@ -110,12 +108,12 @@ std::vector<Table> Storage::tables() const {
       {"trace_bounds",
        [] { return size_t{1}; },
        {
-           integer("start_ts", [this](size_t) { return first_time_.value_or(0); }),
-           integer("end_ts", [this](size_t) { return last_time_; }),
+           integer("start_ts", [this](size_t) { return first_time().value_or(0); }),
+           integer("end_ts", [this](size_t) { return last_time(); }),
        }},
   };
   for (const auto& tables :
-       {tasks_.tables(), probes_.tables(), slices_.tables(), sched_.tables()}) {
+       {tasks_.tables(), probes_.tables(), slices_.tables(has_switches_), sched_.tables()}) {
     all.insert(all.end(), tables.begin(), tables.end());
   }
   return all;

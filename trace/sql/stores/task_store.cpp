@@ -1,12 +1,13 @@
 #include "trace/sql/stores/task_store.h"
 
 #include "trace/model/by_index.h"
-#include "trace/model/slices.h"
 
 namespace jitprobe::trace::sql {
 namespace {
 
 std::string_view type_of(const Track& track) {
+  if (is_threads_own(track)) return "thread_execution";
+  if (track.holds_regions) return "region";
   if (track.thread != nullptr) return track.is_counter ? "thread_counter" : "thread_slice";
   if (track.process != nullptr) return track.is_counter ? "process_counter" : "process_slice";
   if (track.cpu) return track.is_counter ? "cpu_counter" : "cpu_slice";
@@ -32,10 +33,6 @@ void TaskStore::add(const Thread& thread) {
 }
 
 void TaskStore::add(const Track& track) {
-  if (is_threads_own(track)) {
-    element(track_ids_, track.index) = track_of(*track.thread);
-    return;
-  }
   TrackRow row = {.name = texts_.intern_or_none(track.name),
                   .type = texts_.intern(type_of(track)),
                   .is_counter = track.is_counter};
@@ -46,29 +43,7 @@ void TaskStore::add(const Track& track) {
   } else if (track.cpu) {
     row.cpu = *track.cpu;
   }
-  element(track_ids_, track.index) = add_track(row);
-}
-
-int64_t TaskStore::add_track(const TrackRow& track) {
-  tracks_.push_back(track);
-  return std::ssize(tracks_) - 1;
-}
-
-int64_t TaskStore::track_of(const Thread& thread) {
-  int64_t& track = threads_[utid_of(thread)].own_track;
-  if (track == kNone) {
-    track = add_track({.type = texts_.intern("thread_execution"), .utid = utid_of(thread)});
-  }
-  return track;
-}
-
-int64_t TaskStore::region_track_of(const Thread& thread, int64_t name) {
-  const auto [track, is_new] = region_tracks_.try_emplace({utid_of(thread), name});
-  if (is_new) {
-    track->second =
-        add_track({.name = name, .type = texts_.intern("region"), .utid = utid_of(thread)});
-  }
-  return track->second;
+  tracks_.push_back(row);
 }
 
 SqlValue TaskStore::is_main_thread(size_t utid) const {

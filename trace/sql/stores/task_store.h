@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
-#include <utility>
 #include <vector>
 
 #include "trace/model/tracks.h"
@@ -21,13 +19,8 @@ class TaskStore {
 
   void add(const Process& process);
   void add(const Thread& thread);
+  /// In the order of their indices, which are their ids.
   void add(const Track& track);
-
-  int64_t id_of(const Track& track) const { return track_ids_[track.index]; }
-  /// These two make the track when it is first asked for.
-  int64_t track_of(const Thread& thread);
-  /// Regions may overlap anything but those of their own name, so each name has a track.
-  int64_t region_track_of(const Thread& thread, int64_t name);
 
   std::vector<Table> tables() const;
 
@@ -36,8 +29,7 @@ class TaskStore {
     int64_t system_id = 0;
     int64_t name = kNone;
     int64_t sort_index = 0;
-    int64_t upid = kNone;       ///< of a thread
-    int64_t own_track = kNone;  ///< likewise
+    int64_t upid = kNone;  ///< of a thread
   };
 
   struct TrackRow {
@@ -49,15 +41,12 @@ class TaskStore {
     bool is_counter = false;
   };
 
-  int64_t add_track(const TrackRow& track);
   SqlValue is_main_thread(size_t utid) const;
 
   StringPool& texts_;
   std::vector<TaskRow> processes_;
   std::vector<TaskRow> threads_;
   std::vector<TrackRow> tracks_;
-  std::vector<int64_t> track_ids_;                                ///< by the model's index
-  std::map<std::pair<int64_t, int64_t>, int64_t> region_tracks_;  ///< by utid and name
 };
 
 }  // namespace jitprobe::trace::sql

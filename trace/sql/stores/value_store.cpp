@@ -12,11 +12,6 @@ namespace {
 
 using Bytes = std::span<const std::byte>;
 
-bool is_in_memory(const Field& field) {
-  return field.kind == FieldKind::word || field.kind == FieldKind::memory ||
-         field.kind == FieldKind::c_string;
-}
-
 /// Of memory, only what could be read.
 Bytes content_of(const Field& field, Bytes values) {
   return is_in_memory(field) ? captured_memory(field, values).readable

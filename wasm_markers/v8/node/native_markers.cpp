@@ -19,6 +19,7 @@ int napi_create_function(void* env, const char* name, size_t size,
                          void* (*callback)(void* env, void* call), void* data, void** function);
 int napi_get_cb_info(void* env, void* call, size_t* count, void** arguments, void** self,
                      void** data);
+int napi_get_value_bool(void* env, void* value, bool* truth);
 int napi_get_value_string_utf8(void* env, void* value, char* text, size_t room, size_t* size);
 int napi_get_value_uint32(void* env, void* value, uint32_t* number);
 int napi_set_named_property(void* env, void* object, const char* name, void* value);
@@ -32,7 +33,7 @@ using NativeFunction = void* (*)(void* env, void* call);
 /// Shared by all Workers.
 class MarkerFunctions {
  public:
-  NativeFunction function_for(const Marker& marker) {
+  NativeFunction function_for(const wasm::NamedMarker& marker) {
     if (!marker.name.empty()) sites_.add_name(marker);
     std::vector<uint8_t> code = sites_.code_for(marker.id);
     code.insert(code.end(), {0x31, 0xc0, 0xc3});  // xor eax, eax; ret: JavaScript's `undefined`
@@ -52,16 +53,17 @@ void check(int status) {
   if (status != 0) throw Exception(fmt::format("Node-API returned the status {}", status));
 }
 
-Marker read_marker(void* env, void* call) {
-  std::array<void*, 2> arguments = {};
+wasm::NamedMarker read_marker(void* env, void* call) {
+  std::array<void*, 3> arguments = {};
   size_t count = arguments.size();
   check(napi_get_cb_info(env, call, &count, arguments.data(), nullptr, nullptr));
-  Marker marker;
+  wasm::NamedMarker marker;
   check(napi_get_value_uint32(env, arguments[0], &marker.id));
   size_t size = 0;
   check(napi_get_value_string_utf8(env, arguments[1], nullptr, 0, &size));
   marker.name.resize(size);
   check(napi_get_value_string_utf8(env, arguments[1], marker.name.data(), size + 1, nullptr));
+  check(napi_get_value_bool(env, arguments[2], &marker.is_listed));
   return marker;
 }
 

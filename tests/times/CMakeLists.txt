@@ -1,0 +1,6 @@
+jitprobe_test(times SOURCES every_reader_test.cpp USES jitprobe_test_support)
+jitprobe_test_runs(times_test JITPROBE_COMMAND jitprobe_cli)
+if(JITPROBE_ARCH STREQUAL "x86_64")
+  target_sources(times_test PRIVATE recorded_test.cpp)
+  target_link_libraries(times_test PRIVATE jitprobe jitprobe_asmjit)
+endif()
