@@ -28,10 +28,9 @@ void BlockHeap::fill(Rooms::iterator room, std::span<const std::byte> blocks) {
   const auto [offset, whole] = *room;
   constexpr size_t kHeader = sizeof(format::BlockHeader);
   rooms_.erase(room);
-  if (!whole.is_written) write_header(BlockKind::free, offset, whole.size);
-  if (const uint64_t left = whole.size - blocks.size(); left > 0) {
+  if (const uint64_t left = whole - blocks.size(); left > 0) {
     write_header(BlockKind::free, offset + blocks.size(), left);
-    rooms_[offset + blocks.size()] = {left, true};
+    rooms_[offset + blocks.size()] = left;
   }
   file_.write(offset + kHeader, blocks.subspan(kHeader));
   file_.write(offset, blocks.first(kHeader));
@@ -40,13 +39,13 @@ void BlockHeap::fill(Rooms::iterator room, std::span<const std::byte> blocks) {
 void BlockHeap::store(blocks::BlockWriter& writer,
                       const std::function<void(const Block&)>& stored) {
   for (std::span<const Block> rest = writer.blocks(); !rest.empty();) {
-    const auto room = std::ranges::find_if(
-        rooms_, [&](const auto& each) { return each.second.size >= rest[0].size; });
+    const auto room =
+        std::ranges::find_if(rooms_, [&](const auto& each) { return each.second >= rest[0].size; });
     const bool appends = room == rooms_.end();
     const uint64_t offset = appends ? file_.header().blocks_end : room->first;
     const size_t start = rest[0].offset;
     const auto misfit = std::ranges::find_if(rest, [&](const Block& block) {
-      return !appends && block.offset + block.size - start > room->second.size;
+      return !appends && block.offset + block.size - start > room->second;
     });
     const auto bytes = writer.bytes().subspan(start, misfit[-1].offset + misfit[-1].size - start);
     appends ? append(bytes) : fill(room, bytes);
@@ -93,30 +92,25 @@ uint64_t BlockHeap::add_pool(uint32_t chunks) {
 
 void BlockHeap::add_room(uint64_t offset, uint64_t size) {
   if (const auto next = rooms_.find(offset + size); next != rooms_.end()) {
-    size += next->second.size;
+    size += next->second;
     rooms_.erase(next);
   }
   if (auto before = rooms_.lower_bound(offset);
-      before != rooms_.begin() && (--before)->first + before->second.size == offset) {
+      before != rooms_.begin() && (--before)->first + before->second == offset) {
     offset = before->first;
-    size += before->second.size;
+    size += before->second;
   }
-  rooms_[offset] = {size, false};
+  rooms_[offset] = size;
+  write_header(BlockKind::free, offset, size);
 }
 
 void BlockHeap::free(uint64_t offset) { add_room(offset, blocks_.extract(offset).mapped().size); }
-
-void BlockHeap::write_free_room() {
-  for (auto& [offset, room] : rooms_) {
-    if (!std::exchange(room.is_written, true)) write_header(BlockKind::free, offset, room.size);
-  }
-}
 
 // Until the file is cut off they stand twice, and a reader takes each sequence number once.
 void BlockHeap::move_last_blocks_to(Rooms::iterator room) {
   constexpr uint64_t kLargestMove = 2 * format::kMaxBlockContent;
   const uint64_t offset = room->first;
-  const uint64_t limit = std::min(room->second.size, kLargestMove);
+  const uint64_t limit = std::min(room->second, kLargestMove);
   auto first = blocks_.end();
   for (uint64_t size = 0; first != blocks_.begin(); --first) {
     size += std::prev(first)->second.size;
@@ -141,20 +135,18 @@ void BlockHeap::move_last_blocks_to(Rooms::iterator room) {
 
 void BlockHeap::shrink() {
   for (const auto& [offset, size] : std::exchange(pools_, {})) add_room(offset, size);
-  write_free_room();
   for (auto room = rooms_.begin(); room != rooms_.end();) {
     const uint64_t offset = room->first;
     move_last_blocks_to(room);
     room = rooms_.upper_bound(offset);
   }
   if (!rooms_.empty()) {
-    const auto [offset, room] = *rooms_.rbegin();
-    if (offset + room.size == file_.header().blocks_end) {
+    const auto [offset, size] = *rooms_.rbegin();
+    if (offset + size == file_.header().blocks_end) {
       file_.truncate(offset);
       rooms_.erase(offset);
     }
   }
-  write_free_room();
 }
 
 }  // namespace jitprobe

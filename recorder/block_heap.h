@@ -27,19 +27,13 @@ class BlockHeap {
   /// Adds so many chunks of zeros, and returns the number of the first.
   uint64_t add_pool(uint32_t chunks);
 
-  /// A reader still finds the block until its room is used, or until write_free_room().
   void free(uint64_t offset);
-  void write_free_room();
 
   /// Frees the pool, moves the last blocks into free room, and cuts the file off behind them.
   void shrink();
 
  private:
-  struct Room {
-    uint64_t size;
-    bool is_written;
-  };
-  using Rooms = std::map<uint64_t, Room>;
+  using Rooms = std::map<uint64_t, uint64_t>;  ///< offset and size
 
   void add_room(uint64_t offset, uint64_t size);
   void write_header(format::BlockKind kind, uint64_t offset, uint64_t size);

@@ -308,7 +308,7 @@ void Drain::finish() {
     }
   }
   write();
-  is_alone ? heap_.shrink() : heap_.write_free_room();
+  if (is_alone) heap_.shrink();
 }
 
 }  // namespace jitprobe

@@ -139,7 +139,6 @@ void Ring::prune(blocks::BlockWriter& writer, const std::set<uint32_t>& live_pro
 
   Pruning pruning(for_each_definition, live_processes);
   keep_latest_events(pruning, writer);
-  heap_.write_free_room();
   writer.begin_epoch();
   pruning.write(writer, process_of_the_ended_, std::max(size_ / 4, kLeastGarbage));
   for (const auto& [process, stream] : streams) {

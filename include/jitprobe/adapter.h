@@ -71,6 +71,10 @@ JITPROBE_API jitprobe_status jitprobe_set_role(jitprobe_probe* probe, uint32_t r
 /* Fails as jitprobe_emit would for a bad description, but makes no site. */
 JITPROBE_API jitprobe_status jitprobe_check(const jitprobe_probe* probe);
 
+/* What generated code should call in place of this function. That is itself, but for those of the C
+ * library that switch stacks or set signal handlers and masks, which jitprobe has to see. */
+JITPROBE_API const void* jitprobe_stand_in_for(const void* function);
+
 /* Counts whose instructions are the compiler's own. It keeps the address of its thread's counters
  * in a register, and adds 1 to the 64 bits at an offset from that, in one instruction. */
 

@@ -8,6 +8,7 @@
 #include "jit/api/probe.h"
 #include "jit/backend/backend.h"
 #include "jit/backend/registers.h"
+#include "jit/guard/signal_calls.h"
 
 using namespace jitprobe;
 
@@ -96,6 +97,8 @@ jitprobe_status jitprobe_locate_counters(int32_t* offset, const void** finder) {
     *required(finder, "place for the finder") = own.finder;
   });
 }
+
+const void* jitprobe_stand_in_for(const void* function) { return stand_in_for(function); }
 
 jitprobe_status jitprobe_register_code_with(const jitprobe_code* code) {
   return with_registry(

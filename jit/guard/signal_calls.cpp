@@ -6,6 +6,7 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <utility>
 
 #include "jit/guard/fault_guard.h"
 #include "jit/guard/imports.h"
@@ -137,6 +138,16 @@ void take_signal_calls() {
 #define JITPROBE_REDIRECT(name, role) \
   Redirection{#name, reinterpret_cast<const void*>(&role<libc_##name>)},
   if (libc_comes_first) redirect_imports(std::array{JITPROBE_STAND_INS(JITPROBE_REDIRECT)});
+}
+
+const void* stand_in_for(const void* function) noexcept {
+#define JITPROBE_MATCH(name, role)                                      \
+  std::pair{reinterpret_cast<const void*>(libc_##name.function.load()), \
+            reinterpret_cast<const void*>(&role<libc_##name>)},
+  for (const auto& [theirs, ours] : {JITPROBE_STAND_INS(JITPROBE_MATCH)}) {
+    if (function != nullptr && function == theirs) return ours;
+  }
+  return function;
 }
 
 #define JITPROBE_EXPORT(name, role)                          \

@@ -10,6 +10,9 @@ namespace jitprobe {
 /// dlopen or through another library, where the C library comes first.
 void take_signal_calls();
 
+/// Ours for this function of the C library. Any other is returned as it is.
+const void* stand_in_for(const void* function) noexcept;
+
 /// The C library's.
 int next_sigaction(int signal, const struct sigaction* action, struct sigaction* former) noexcept;
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "jit/backend/backend.h"
+#include "jit/guard/signal_calls.h"
 #include "runtime/lanes.h"
 #include "runtime/tracing.h"
 
@@ -32,6 +33,7 @@ std::string definition_of(uint32_t id) {
 
 void watch_stack_switches() {
   if (site_id != 0) return;
+  take_signal_calls();
   const uint32_t id = tracing::reserve_id();
   tracing::write(definition_of(id));
   site_id = id;

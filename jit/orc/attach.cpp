@@ -1,6 +1,7 @@
 // Hooks into an LLJIT at two places: in front of its compiler, and in its linker.
 #include <jitprobe/orc.h>
 
+#include <jitprobe/adapter.h>
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/Support/CommandLine.h>
@@ -63,6 +64,15 @@ class InstrumentingCompiler : public IRCompileLayer::IRCompiler {
   Options options_;
 };
 
+/// The JIT finds the C library's own functions where the program does not link jitprobe directly.
+llvm::Error link_to_stand_ins(llvm::jitlink::LinkGraph& graph) {
+  for (llvm::jitlink::Symbol* symbol : graph.external_symbols()) {
+    symbol->getAddressable().setAddress(llvm::orc::ExecutorAddr::fromPtr(
+        jitprobe_stand_in_for(symbol->getAddress().toPtr<const void*>())));
+  }
+  return llvm::Error::success();
+}
+
 class LinkerPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
  public:
   void modifyPassConfig(MaterializationResponsibility& unit, llvm::jitlink::LinkGraph& /*graph*/,
@@ -74,6 +84,7 @@ class LinkerPlugin : public llvm::orc::ObjectLinkingLayer::Plugin {
     passes.PostPrunePasses.emplace_back([object](llvm::jitlink::LinkGraph& graph) {
       return as_error(graph.getName(), [&] { object->link_counts(graph); });
     });
+    passes.PreFixupPasses.insert(passes.PreFixupPasses.begin(), link_to_stand_ins);
     passes.PostFixupPasses.emplace_back([object](llvm::jitlink::LinkGraph& graph) {
       return as_error(graph.getName(), [&] { object->write_sites(graph); });
     });

@@ -216,7 +216,7 @@ TEST_F(Orc, SucceedsIfMainHasNoResult) {
 
 TEST_F(Orc, EndsAsACrashDoesAndShowsTheLastCalls) {
   compile("void doomed(void) { __builtin_abort(); } int main(void) { doomed(); }");
-  const CommandResult result = jitprobe({"orc", "p.bc"});
+  const CommandResult result = jitprobe({"orc", "p.bc", "--functions", "*"});
   EXPECT_EQ(result.signal, SIGABRT);
   EXPECT_THAT(result.err, HasSubstr("doomed"));
 }
@@ -231,7 +231,7 @@ TEST_F(Orc, RecordsOnlyTheChosenFunctions) {
 
 TEST_F(Orc, ReportsFunctionsBlocksAndSourceLines) {
   compile(kSquares, "-g");
-  ASSERT_EQ(jitprobe({"orc", "p.bc", "--blocks"}).status, 0);
+  ASSERT_EQ(jitprobe({"orc", "p.bc", "--functions", "*", "--blocks"}).status, 0);
   const std::string report = jitprobe({"report", "trace.jpt"}).out;
   EXPECT_THAT(report, ContainsRegex(" 1,000  square\n"));
   EXPECT_THAT(report, ContainsRegex("Blocks[^\n]*\n +1,001 [^\n]* main\\+0x[0-9a-f]+  p.c:5\n"));

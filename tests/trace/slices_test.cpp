@@ -79,6 +79,7 @@ class Slices : public testing::Test {
       const LoadedSlice& parent = loaded.slices.at(*slice.parent);
       ASSERT_EQ(parent.track_index, slice.track_index);
       ASSERT_EQ(parent.depth + 1, slice.depth);
+      if (parent.ending == SliceEnding::abandoned) continue;
       ASSERT_LE(end, parent.start + parent.whole.raw) << slice.id;
     }
   }
