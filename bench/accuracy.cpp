@@ -85,7 +85,8 @@ Verdict judge_wasm(const Arguments& script, const std::string& module, const Arg
         [&] { quiet_output_of(joined(joined(joined(start, script), {which}), rest)); });
   };
   quiet_output_of({JITPROBE_COMMAND, "wasm", "instrument", module, "-o", marked});
-  time_of({"node", "--cpu-prof", "--cpu-prof-dir", scratch.path(), "--cpu-prof-name", "profile"},
+  time_of({"node", "--cpu-prof", "--cpu-prof-interval=250", "--cpu-prof-dir", scratch.path(),
+           "--cpu-prof-name", "profile"},
           module);
   const Arguments record = {JITPROBE_COMMAND, "record", "-o", trace, "--", "node"};
   const double plain = time_of(record, module);
@@ -109,8 +110,9 @@ Verdict judge_resvg() {
 
 Verdict judge_esbuild() {
   const std::string package = installed("JITPROBE_ESBUILD");
-  return judge_wasm({package + "/wasm_exec_node.js"}, package + "/esbuild.wasm",
-                    {"--minify", installed("JITPROBE_SQLITE") + "/dist/node.mjs"});
+  return judge_wasm(
+      {package + "/wasm_exec_node.js"}, package + "/esbuild.wasm",
+      {"--minify", BENCH_SOURCE_DIR "/../js/node_modules/rollup/dist/shared/rollup.js"});
 }
 
 // perf samples the same IR, compiled ahead of time and not optimized again.

@@ -178,6 +178,8 @@ ProbeCost cost_of(const Shape& shape) {
     callback_overhead_ps = cost_of(Likeness{.kind = ProbeKind::callback}) + cost_of(Likeness{});
   } else {
     cost.event = cost_of(likeness);
+    // Its site is in a function of its own, whose call costs what that of an idle site does.
+    if (definition.mark_source == MarkSource::wasm) cost.event += cost_of(Likeness{.skips = true});
     if (likeness.words + likeness.memory_bytes > 0) {
       const uint32_t bad = cost_of(Likeness{.reads_bad_pointer = true, .words = 1});
       cost.unreadable = bad - std::min(bad, cost_of(Likeness{.words = 1}));

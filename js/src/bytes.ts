@@ -4,7 +4,8 @@
 export function leb128(value: number): number[] {
   const bytes = [];
   for (; value >= 0x80; value >>>= 7) bytes.push((value & 0x7f) | 0x80);
-  return [...bytes, value];
+  bytes.push(value);
+  return bytes;
 }
 
 export function uint32(value: number): number[] {
@@ -17,7 +18,10 @@ export function sized(bytes: readonly number[]): number[] {
 
 /** Engines' own shells have no TextEncoder. */
 export function utf8(text: string): number[] {
-  return Array.from(encodeURIComponent(text).matchAll(/%(..)|./g), ([character, hex]) =>
-    hex === undefined ? character.charCodeAt(0) : parseInt(hex, 16),
-  );
+  const encoded = encodeURIComponent(text);
+  const bytes = [];
+  for (let at = 0; at < encoded.length; at++) {
+    bytes.push(encoded[at] === "%" ? parseInt(encoded.slice(at + 1, (at += 2) + 1), 16) : encoded.charCodeAt(at));
+  }
+  return bytes;
 }

@@ -41,9 +41,8 @@ function readMarkList(section: ArrayBuffer): OwnMarker[] {
   };
   // Engines' own shells have no TextDecoder.
   const text = (size: number): string => {
-    let encoded = "";
-    for (const byte of bytes.subarray(at, (at += size))) encoded += `%${byte.toString(16)}`;
-    return decodeURIComponent(encoded);
+    const latin1 = Reflect.apply(String.fromCharCode, null, bytes.subarray(at, (at += size))) as string;
+    return decodeURIComponent(latin1.replace(/[%\x80-\xff]/g, (byte) => `%${byte.charCodeAt(0).toString(16)}`));
   };
   const markers = [];
   for (let count = number(); count > 0; count--) {

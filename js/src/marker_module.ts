@@ -63,7 +63,10 @@ export function checkMarkers(markers: readonly Marker[]): void {
 }
 
 function vector(entries: readonly number[][]): number[] {
-  return leb128(entries.length).concat(entries.flat());
+  const bytes = leb128(entries.length);
+  // Much faster than flat().
+  for (const entry of entries) bytes.push(...entry);
+  return bytes;
 }
 
 function section(id: number, entries: readonly number[][]): number[] {
@@ -110,11 +113,12 @@ export function makeMarkerModule(markers: readonly Marker[]): Uint8Array<ArrayBu
 /** The same for listed markers, whose names go where `jitprobe wasm instrument` puts them. */
 export function makeListingModule(markers: readonly Marker[]): Uint8Array<ArrayBuffer> {
   const list = markers.map(({ id, name = "" }) => leb128(id).concat(text(name)));
-  return Uint8Array.of(
-    ...makeMarkerModule(markers.map(({ id }) => ({ id }))),
-    SECTION.custom,
-    ...sized(text(MARK_LIST).concat(vector(list))),
-  );
+  const module = makeMarkerModule(markers.map(({ id }) => ({ id })));
+  const section = [SECTION.custom].concat(sized(text(MARK_LIST).concat(vector(list))));
+  const both = new Uint8Array(module.length + section.length);
+  both.set(module);
+  both.set(section, module.length);
+  return both;
 }
 
 /** Returns a module that imports `count` functions as `m.<i>`, and exports them as `f<i>`. */
