@@ -34,8 +34,10 @@ Shares shares_in(const std::string& text) {
   double all = 0;
   std::istringstream lines(text);
   std::string name;
-  for (double weight = 0; std::getline(lines >> weight >> std::ws, name); all += weight) {
+  double weight = 0;
+  while (std::getline(lines >> weight >> std::ws, name)) {
     shares[name] += weight;
+    all += weight;
   }
   if (all == 0) throw Exception("a profile is empty");
   for (double& share : std::views::values(shares)) share *= 100 / all;

@@ -294,6 +294,12 @@ test("by default, what is too small to time is left out", () => {
   assert.deepEqual(read("out.wasm"), read("in.wasm"));
 });
 
+test("a small export that calls anything keeps its slice", () => {
+  assemble(`(func $leaf) (func $outer (export "outer") (call $leaf))`);
+  assert.match(instrumentWith(), /too small to time.*: 1 of 2/);
+  assert.equal(recorded("load().outer();"), "enter outer; exit outer");
+});
+
 test("counts are exact, and leave no events", () => {
   assemble(loopAndTiny);
   instrumentWith("--counts-only");

@@ -114,12 +114,11 @@ TEST_F(Orc, FibersKeepTheirOwnSlices) {
   EXPECT_EQ(
       trace.slice_counts.unwound + trace.slice_counts.never_begun + trace.slice_counts.never_ended,
       0);
-  EXPECT_EQ(
-      jitprobe({"query", "trace.jpt", "--format", "csv",
-                "select p.name, s.name, count(*) n, count(distinct s.track_id) tracks from slice s "
-                "join slice p on p.id = s.parent_id group by 1, 2"})
-          .out,
-      "name,name,n,tracks\nmain,leaf,6,1\nwork,leaf,2,2\nwork,yield,4,2\n");
+  const char* sql = R"(
+      select p.name, s.name, count(*) n, count(distinct s.track_id) tracks from slice s
+      join slice p on p.id = s.parent_id group by 1, 2)";
+  EXPECT_EQ(jitprobe({"query", "trace.jpt", "--format", "csv", sql}).out,
+            "name,name,n,tracks\nmain,leaf,6,1\nwork,leaf,2,2\nwork,yield,4,2\n");
 }
 
 TEST_F(Orc, RunsCxxAsIfItWereLinked) {

@@ -57,6 +57,7 @@ class Slices : public testing::Test {
   std::vector<std::string> slices_in(const std::string& bytes) {
     loaded = parse_trace(bytes, 1 << 16);
     std::vector<std::string> all;
+    all.reserve(loaded.slices.size());
     for (const LoadedSlice& slice : loaded.slices) {
       all.push_back(fmt::format("{}{} {}-{}{}{}{}", std::string(slice.depth, '.'), slice.name,
                                 slice.start - kStart, slice.start - kStart + slice.whole.raw,
@@ -153,8 +154,35 @@ TEST_F(Slices, KeysPairAcrossThreads) {
   thread = 2;
   with_value(ProbeKind::end, "job", ItemRole::key, 7);
   with_value(ProbeKind::end, "job", ItemRole::key, 8);
-  EXPECT_THAT(slices(), ElementsAre("job 0-3@job", "job 1-4@job", "other 2-2?@other"));
+  EXPECT_THAT(slices(), ElementsAre("other 2-2?@never ended", "job 0-3@job", "job 1-4@job"));
   expect_nesting();
+}
+
+TEST_F(Slices, OneThatEndsOnAnotherThreadKeepsItsRawTime) {
+  with_value(ProbeKind::begin, "job", ItemRole::key, 7);
+  for (int i = 0; i < 9; ++i) {
+    SiteDefinition costly{.kind = ProbeKind::snapshot};
+    costly.cost.event = 1000;
+    hit(costly);
+  }
+  thread = 2;
+  with_value(ProbeKind::end, "job", ItemRole::key, 7);
+  EXPECT_THAT(slices(), ElementsAre("job 0-10@job"));
+  EXPECT_EQ(loaded.slices[0].whole.own, 0);
+}
+
+TEST_F(Slices, APlainEndIsFoundToBelongToABeginThatSkipsHits) {
+  const auto plain_end = [&](const char* site) {
+    hit({.kind = ProbeKind::end, .name = site, .role = SiteRole::innermost});
+  };
+  begin("outer");
+  plain_end("first");
+  begin("inner", 7);
+  plain_end("first");
+  plain_end("first");
+  plain_end("second");
+  EXPECT_THAT(slices(), ElementsAre(".inner 2-3", "outer 0-5"));
+  EXPECT_EQ(loaded.slice_counts.never_begun, 0);
 }
 
 TEST_F(Slices, RegionsOverlap) {

@@ -67,6 +67,7 @@ enum class Fate : uint8_t {
   apart,      ///< it outlasts that one
   alone,      ///< functions that it began before outlast it
   abandoned,  ///< the program has left it without its end
+  skipped,    ///< of an end: its begin was left out
 };
 
 struct Hit {

@@ -33,8 +33,9 @@ std::optional<PointKind> exit_kind(const Instruction& instruction, std::span<con
                                                                       : PointKind::conditional_exit;
 }
 
-/// Whether a call is likely to take less time than the marks round it.
-bool is_too_small_to_time(const Module& module, const Function& function) {
+/// Whether a call is likely to take less time than the marks round it. An export may have no caller
+/// with a slice, in which the time of what it calls could show.
+bool is_too_small_to_time(const Module& module, const Function& function, bool is_exported) {
   constexpr size_t kFewestInstructions = 200;
   constexpr Opcode kCall = 0x10;
   size_t instructions = 0;
@@ -43,8 +44,11 @@ bool is_too_small_to_time(const Module& module, const Function& function) {
     const bool calls_host =
         next.opcode == kCall &&
         Reader(module.bytes.subspan(next.offset + 1), 0).leb128() < module.imported_functions;
-    if (calls_host || next.flow == Flow::loop || ++instructions == kFewestInstructions)
+    const bool calls = next.flow == Flow::call || next.flow == Flow::tail_call;
+    if (calls_host || (calls && is_exported) || next.flow == Flow::loop ||
+        ++instructions == kFewestInstructions) {
       return false;
+    }
   }
   return true;
 }
@@ -106,8 +110,16 @@ class Planner {
   void choose_by_size() {
     choose(select_functions(module_, "*"));
     if (options_.counts_only) return;
+    std::vector<bool> is_exported(module_.functions.size());
+    for (const Export& entry : module_.exports) {
+      if (entry.kind == ExternalKind::function && entry.index < is_exported.size()) {
+        is_exported[entry.index] = true;
+      }
+    }
     for (uint32_t i = 0; i < module_.functions.size(); ++i) {
-      if (!is_chosen_[i] || !is_too_small_to_time(module_, module_.functions[i])) continue;
+      if (!is_chosen_[i] || !is_too_small_to_time(module_, module_.functions[i], is_exported[i])) {
+        continue;
+      }
       is_chosen_[i] = false;
       ++plan_.small_functions;
     }

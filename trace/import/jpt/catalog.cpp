@@ -150,8 +150,9 @@ void Catalog::define(uint32_t process, SiteDefinition definition, const Site* fo
   }
   if (takes_roles_from_names_) {
     if (definition.role == SiteRole::unstated) take_role_from_names(definition);
-  } else if (pairs_by_name(definition)) {
-    (definition.kind == ProbeKind::begin ? has_named_begins_ : has_named_ends_) = true;
+  } else {
+    has_begins_to_place_ |= may_be_placed(definition);
+    has_cause_to_rehearse_ |= trace::needs_rehearsal(definition);
   }
   const Key key = key_of(process, definition.id);
   const auto [entry, is_new] = sites_.try_emplace(

@@ -22,9 +22,9 @@ class Catalog {
 
   /// For a trace of version 1, whose ends all close the innermost slice.
   void take_roles_from_names() { takes_roles_from_names_ = true; }
-  /// See pairs_by_name().
-  bool has_named_begins() const { return has_named_begins_; }
-  bool has_named_ends() const { return has_named_ends_; }
+  /// Of the sites so far.
+  bool may_need_rehearsal() const { return has_begins_to_place_; }
+  bool needs_rehearsal() const { return has_begins_to_place_ && has_cause_to_rehearse_; }
   void announce_sites_to(Sink& sink) const;
   const Process& process_of(uint32_t process) { return *state_of(process).process; }
 
@@ -124,8 +124,8 @@ class Catalog {
   std::unordered_map<Key, SiteDefinition> shapes_;
   std::unordered_map<uint32_t, DefinitionStream> streams_;
   bool takes_roles_from_names_ = false;
-  bool has_named_begins_ = false;
-  bool has_named_ends_ = false;
+  bool has_begins_to_place_ = false;
+  bool has_cause_to_rehearse_ = false;
   Lineage lineage_;
   Counts counts_;
   std::vector<CachedSite> site_cache_;

@@ -27,7 +27,7 @@ void RunMerger::add(Run run) {
 }
 
 void RunMerger::advance_to(uint64_t horizon) {
-  if (catalog_.has_named_begins()) return;
+  if (catalog_.may_need_rehearsal()) return;
   merge_until(horizon);
   // Unless a hit waits for its definition, all that is older has been merged.
   if (switches_.is_in_use() && (heap_.empty() || heap_.front().ticks > horizon)) {
@@ -81,9 +81,10 @@ const Thread& RunMerger::stand_in_for(uint32_t process, uint64_t tid) {
   return stand_ins_.try_emplace(uint64_t{process} << 32 | tid, thread).first->second;
 }
 
-void RunMerger::rehearse() {
+Slicer::Partners RunMerger::rehearse(Slicer::Partners partners) {
   flush();
-  Foresight::Rehearsal rehearsal(foresight_);
+  findings_ = {};
+  Rehearsal rehearsal(findings_, std::move(partners));
   catalog_.announce_sites_to(rehearsal);
   Health uncounted = health_;
   const auto twin =
@@ -101,11 +102,14 @@ void RunMerger::rehearse() {
   }
   twin->merge_until(UINT64_MAX);
   rehearsal.on_end(health_);
+  return rehearsal.partners_to_keep();
 }
 
 void RunMerger::finish() {
   waits_for_definitions_ = false;
-  if (catalog_.has_named_begins() && catalog_.has_named_ends()) rehearse();
+  if (catalog_.needs_rehearsal()) {
+    if (Slicer::Partners partners = rehearse({}); !partners.empty()) rehearse(std::move(partners));
+  }
   merge_until(UINT64_MAX);
   switches_.deliver_until(INT64_MAX);
 }
@@ -231,7 +235,7 @@ void RunMerger::flush() {
   if (batch_size_ == 0) return;
   health_.events += batch_size_;
   const auto hits = std::span(batch_).first(std::exchange(batch_size_, 0));
-  foresight_.tell(hits);
+  findings_.tell(hits);
   switches_.is_in_use() ? switches_.deliver(hits) : sink_.on_hits(hits);
 }
 

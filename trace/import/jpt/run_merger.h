@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "trace/import/jpt/catalog.h"
-#include "trace/import/jpt/foresight.h"
+#include "trace/import/jpt/rehearsal.h"
 #include "trace/import/jpt/shelf.h"
 #include "trace/import/jpt/switches.h"
 
@@ -64,7 +64,7 @@ class RunMerger {
 
   enum class Stop : uint8_t { at_limit, at_end, at_broken_record, at_unknown_site };
 
-  void rehearse();
+  Slicer::Partners rehearse(Slicer::Partners partners);
   /// A rehearsal must not announce the threads.
   const Thread& stand_in_for(uint32_t process, uint64_t tid);
   void open_due_runs(uint64_t horizon);
@@ -88,7 +88,7 @@ class RunMerger {
   bool waits_for_definitions_ = false;
   std::vector<Turn> unopened_;  ///< a heap, as is the next: the earliest is first
   std::vector<Turn> heap_;
-  Foresight foresight_;
+  Findings findings_;
   bool is_rehearsal_ = false;
   std::unordered_map<uint64_t, Thread> stand_ins_;
   uint64_t runs_added_ = 0;

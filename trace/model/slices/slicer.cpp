@@ -22,10 +22,14 @@ uint64_t distance(uint64_t one, uint64_t other) { return one > other ? one - oth
 
 }  // namespace
 
-bool pairs_by_name(const SiteDefinition& site) {
-  return (site.kind == ProbeKind::begin ||
-          (site.kind == ProbeKind::end && !slice_name_of(site).empty())) &&
-         site.field_with(ItemRole::key) == nullptr && site.field_with(ItemRole::frame) == nullptr;
+bool may_be_placed(const SiteDefinition& site) {
+  return site.kind == ProbeKind::begin && site.field_with(ItemRole::frame) == nullptr;
+}
+
+bool needs_rehearsal(const SiteDefinition& site) {
+  if (may_be_placed(site)) return site.is_filtered() || site.field_with(ItemRole::key) != nullptr;
+  return site.kind == ProbeKind::end && !slice_name_of(site).empty() &&
+         site.field_with(ItemRole::frame) == nullptr;
 }
 
 void Slicer::add(const Site& site) {
@@ -53,7 +57,9 @@ void Slicer::add(const Site& site) {
   SliceStep step;
   switch (rule.action) {
     case Action::begin:
-      if (rule.key != nullptr) {
+      if (hit.fate == Fate::abandoned) {
+        step.begun = abandon(hit, rule);
+      } else if (rule.key != nullptr) {
         const KeyedId id = {hit.thread->process, rule.name_id, integer_of(*rule.key, hit.values)};
         step.begun = begin_keyed(hit, rule, id, SliceKind::probe);
       } else {
@@ -62,8 +68,8 @@ void Slicer::add(const Site& site) {
       }
       break;
     case Action::end:
-      if (end_probe(hit, rule, thread)) break;
-      step.is_idle = is_filtered_[rule.name_id];
+      if (hit.fate != Fate::skipped && end_probe(hit, rule, thread)) break;
+      step.is_idle = hit.fate == Fate::skipped || is_filtered_[rule.name_id];
       if (!step.is_idle) ++slices_.counts.never_begun;
       break;
     case Action::start_region:
@@ -72,7 +78,7 @@ void Slicer::add(const Site& site) {
       if (!hit.is_timed) break;
       if (rule.action == Action::start_region) {
         step.begun = begin_keyed(hit, rule, id, SliceKind::region);
-      } else if (!end_keyed(id)) {
+      } else if (!end_keyed(hit, id)) {
         ++slices_.counts.never_begun;
       }
       break;
@@ -167,13 +173,14 @@ const Slice* Slicer::push(const Hit& hit, Rule& rule, ThreadSlices& thread, Slic
   return &slice;
 }
 
+const Slice* Slicer::abandon(const Hit& hit, const Rule& rule) {
+  OpenSlice& slice =
+      open(hit, rule, slices_.tracks.for_abandoned(*hit.thread), nullptr, SliceKind::probe);
+  slices_.close(slice, SliceEnding::abandoned);
+  return &slice;
+}
+
 const Slice* Slicer::begin_by_name(const Hit& hit, Rule& rule, ThreadSlices& thread) {
-  if (hit.fate == Fate::abandoned) {
-    OpenSlice& slice =
-        open(hit, rule, slices_.tracks.for_abandoned(*hit.thread), nullptr, SliceKind::probe);
-    slices_.close(slice, SliceEnding::abandoned);
-    return &slice;
-  }
   Namesakes& namesakes = namesakes_of(hit, rule);
   if (findings_ != nullptr && namesakes.open > 0 &&
       std::max(namesakes.open, thread.stack->size) >= kMaxSliceDepth) {
@@ -216,14 +223,30 @@ const Slice* Slicer::begin_keyed(const Hit& hit, const Rule& rule, const KeyedId
 
 bool Slicer::end_probe(const Hit& hit, Rule& rule, ThreadSlices& thread) {
   if (rule.key != nullptr) {
-    return end_keyed({hit.thread->process, rule.name_id, integer_of(*rule.key, hit.values)});
+    return end_keyed(hit, {hit.thread->process, rule.name_id, integer_of(*rule.key, hit.values)});
   }
   SliceStack& stack = *thread.stack;
   if (ends_too_deep(stack)) return true;
   if (rule.frame != nullptr) return end_frame(hit, integer_of(*rule.frame, hit.values), thread);
   if (!rule.name.empty()) return end_by_name(namesakes_of(hit, rule));
+  return end_innermost(hit, stack);
+}
+
+bool Slicer::end_innermost(const Hit& hit, SliceStack& stack) {
+  if (!partners_.empty()) {
+    const auto partner = partners_.find(hit.site);
+    if (partner != partners_.end() &&
+        (stack.top == nullptr || stack.top->name_id != partner->second.name_id)) {
+      findings_->note(hit_number_, Fate::skipped);
+      return true;
+    }
+  }
   if (stack.size == stack.functions) return false;
   while (stack.top->kind != SliceKind::probe) leave_top(stack);
+  if (findings_ != nullptr && is_filtered_[stack.top->name_id]) {
+    Partner& partner = partners_seen_[hit.site];
+    if (stack.top->depth >= partner.depth) partner = {stack.top->name_id, stack.top->depth};
+  }
   close(*stack.top, SliceEnding::normal);
   return true;
 }
@@ -273,11 +296,16 @@ bool Slicer::end_function(const Rule& rule, SliceStack& stack, bool is_exit) {
   return false;
 }
 
-bool Slicer::end_keyed(const KeyedId& id) {
+bool Slicer::end_keyed(const Hit& hit, const KeyedId& id) {
   const auto found = keyed_.find(id);
   if (found == keyed_.end() || found->second.top == nullptr) return false;
   SliceStack& stack = found->second;
   if (ends_too_deep(stack)) return true;
+  // Nobody can say which thread worked for it when, so it keeps its raw time.
+  if (stack.top->thread != hit.thread) {
+    stack.top->thread = nullptr;
+    stack.top->whole = {stack.top->start};
+  }
   close(*stack.top, SliceEnding::normal);
   // Most regions have no key, and come again at once.
   if (stack.top == nullptr && std::get<2>(id) != 0) keyed_.erase(found);
@@ -292,7 +320,7 @@ void Slicer::leave_top(SliceStack& stack) {
 void Slicer::close(OpenSlice& slice, SliceEnding ending) {
   if (findings_ != nullptr) {
     if (OpenSlice* child = std::exchange(slice.child, nullptr)) {
-      findings_->emplace_back(child->hit_number, Fate::apart);
+      findings_->note(child->hit_number, Fate::apart);
       child->parent = nullptr;
     }
     OpenSlice* parent = slice.open_parent();
@@ -303,8 +331,8 @@ void Slicer::close(OpenSlice& slice, SliceEnding ending) {
 }
 
 void Slicer::take_out(OpenSlice& slice, Fate fate) {
-  findings_->emplace_back(slice.hit_number, fate);
-  if (slice.child_set_aside != 0) findings_->emplace_back(slice.child_set_aside, Fate::apart);
+  findings_->note(slice.hit_number, fate);
+  if (slice.child_set_aside != 0) findings_->note(slice.child_set_aside, Fate::apart);
   OpenSlice* parent = slice.open_parent();
   if (OpenSlice* child = slice.child; child != nullptr && child->stack != nullptr) {
     child->parent = parent;
@@ -387,6 +415,9 @@ std::span<const Slice* const> Slicer::finish(int64_t time, bool was_cut_short) {
     }
     const bool is_keyed = slice->kind == SliceKind::region ||
                           (slice->site != nullptr && rules_[slice->site->index].key != nullptr);
+    if (findings_ != nullptr && is_keyed && slice->kind == SliceKind::probe) {
+      findings_->note(slice->hit_number, Fate::abandoned);
+    }
     close(*slice, is_keyed ? SliceEnding::abandoned : SliceEnding::never);
   }
   return slices_.ended();

@@ -18,22 +18,34 @@
 #include <unordered_map>
 #include <vector>
 
+#include "trace/model/slices/findings.h"
 #include "trace/model/slices/open_slices.h"
 
 namespace jitprobe::trace {
 
-/// Whether it is a begin or an end whose slices only a rehearsal can place.
-bool pairs_by_name(const SiteDefinition& site);
+/// Whether it is a begin whose slices a rehearsal may have to place.
+bool may_be_placed(const SiteDefinition& site);
+/// Whether it is a begin or an end that makes that needed.
+bool needs_rehearsal(const SiteDefinition& site);
 
 class Slicer {
  public:
-  /// Hits count from 1.
-  using Findings = std::vector<std::pair<uint64_t, Fate>>;
+  /// The begin that a plain end belongs to, where that begin skips hits.
+  struct Partner {
+    uint32_t name_id = 0;
+    uint32_t depth = 0;
+  };
+  using Partners = std::unordered_map<const Site*, Partner>;
 
   explicit Slicer(std::function<void(const Track&)> announce) : slices_(std::move(announce)) {}
 
   /// From now on it takes no fate as given, and notes each that is not `nested`.
-  void rehearse(Findings& findings) { findings_ = &findings; }
+  void rehearse(Findings& findings, Partners partners) {
+    findings_ = &findings;
+    partners_ = std::move(partners);
+  }
+  /// Of the slices of such begins that each plain end has closed, the deepest.
+  const Partners& partners_seen() const { return partners_seen_; }
 
   void add(const Site& site);
   SliceStep add(const Hit& hit) {
@@ -83,15 +95,17 @@ class Slicer {
   Namesakes& namesakes_of(const Hit& hit, Rule& rule);
 
   const Slice* push(const Hit& hit, Rule& rule, ThreadSlices& thread, SliceKind kind);
+  const Slice* abandon(const Hit& hit, const Rule& rule);
   const Slice* begin_by_name(const Hit& hit, Rule& rule, ThreadSlices& thread);
   const Slice* begin_keyed(const Hit& hit, const Rule& rule, const KeyedId& id, SliceKind kind);
 
   // Each returns whether it found its begin.
   bool end_probe(const Hit& hit, Rule& rule, ThreadSlices& thread);
+  bool end_innermost(const Hit& hit, SliceStack& stack);
   bool end_by_name(Namesakes& namesakes);
   bool end_frame(const Hit& hit, uint64_t frame, ThreadSlices& thread);
   bool end_function(const Rule& rule, SliceStack& stack, bool is_exit);
-  bool end_keyed(const KeyedId& id);
+  bool end_keyed(const Hit& hit, const KeyedId& id);
 
   /// Takes the top off. One that pairs by name stays open, and any other is unwound.
   void leave_top(SliceStack& stack);
@@ -104,6 +118,8 @@ class Slicer {
 
   OpenSlices slices_;
   Findings* findings_ = nullptr;
+  Partners partners_;
+  Partners partners_seen_;
   uint64_t hit_number_ = 0;
   std::vector<Rule> rules_;  ///< by site
   std::unordered_map<std::string_view, uint32_t> name_ids_;
