@@ -73,7 +73,7 @@ Row memory_of(Row row, CommandCost (*load)(uint64_t), uint64_t events) {
 const Rows kRows = {
     time_of({"json/load/perfetto"}, load_in_perfetto, kMillion),
     time_of({"json/load/1M", "json/load/perfetto", 1.0 / 8}, load_in_jitprobe, kMillion),
-    time_of({"json/load/10M", "json/load/1M", 12}, load_in_jitprobe, 10 * kMillion),
+    time_of({"json/load/10M", "json/load/1M", 11}, load_in_jitprobe, 10 * kMillion),
     time_of({"json/load/1M-wasm", "json/load/perfetto", 0.333}, load_in_webassembly, kMillion),
     memory_of({"json/memory/perfetto"}, load_in_perfetto, kMillion),
     memory_of({"json/memory/1M", "json/memory/perfetto", 0.5}, load_in_jitprobe, kMillion),

@@ -16,6 +16,7 @@ jitprobe_wasm_library(fmt fmt::fmt fmtlib)
 jitprobe_wasm_library(simdjson simdjson::simdjson simdjson)
 jitprobe_wasm_library(SQLite3 SQLite::SQLite3 sqlite3)
 jitprobe_wasm_library(ZLIB ZLIB::ZLIB zlib)
+jitprobe_wasm_library(zstd PkgConfig::zstd libzstd)
 
 # protozero and xxHash are only headers. The host's are used, without the others that lie beside them.
 find_path(host_protozero protozero/pbf_reader.hpp PATHS /usr/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)

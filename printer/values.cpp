@@ -1,8 +1,10 @@
 #include "printer/values.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <iterator>
@@ -46,6 +48,13 @@ void append_bit_names(std::string& out, const Field& field, uint64_t bits) {
 
 void append_register(std::string& out, const Field& field, Bytes bytes) {
   const uint64_t bits = load_unsigned(bytes);
+  // Most of what is printed, so it goes in one piece.
+  if (field.kind == FieldKind::integer && !field.row) {
+    std::array<char, 48> text;
+    char* end = fmt::format_to(text.data(), FMT_COMPILE(":<0x{:x} {}>"), bits, load_signed(bytes));
+    out.append(field.text).append(text.data(), end - text.data());
+    return;
+  }
   if (field.row) {
     append(out, "{:>6}: 0x{:016x}", field.text, bits);
   } else if (field.kind == FieldKind::real) {

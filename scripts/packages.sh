@@ -19,6 +19,7 @@ build_packages=(
   libsimdjson-dev
   libsqlite3-dev
   libxxhash-dev
+  libzstd-dev
   ninja-build
   pkgconf
   zlib1g-dev
@@ -71,6 +72,7 @@ test_run_packages=(
   linux-perf
   llvm-19
   wabt
+  zstd
 )
 
 # To compile for AArch64, and to run the result.
@@ -95,6 +97,7 @@ sysroot_packages=(
   libsqlite3-dev libsqlite3-0
   libssl-dev libssl3
   libxxhash-dev
+  libzstd-dev libzstd1
   zlib1g-dev zlib1g
 )
 

@@ -44,6 +44,10 @@ compile_zlib() {
     wasm_objects "$1"/{adler32,crc32,inffast,inflate,inftrees,zutil}.c
 }
 
+compile_libzstd() {
+  cp "$1"/lib/zstd{,_errors}.h ../include && wasm_objects "$1"/lib/{common,decompress}/*.c
+}
+
 compile_capstone() {
   cp -r "$1/include/capstone" ../include &&
     wasm_objects -Os -I../include -DCAPSTONE_{HAS_X86,HAS_ARM64,USE_SYS_DYN_MEM,X86_ATT_DISABLE} \
@@ -71,7 +75,9 @@ build_webassembly() (
   fi
   use_emscripten
   local package
-  for package in capstone fmtlib simdjson sqlite3 zlib; do wasm_library "$package" >/dev/null; done
+  for package in capstone fmtlib libzstd simdjson sqlite3 zlib; do
+    wasm_library "$package" >/dev/null
+  done
   configure build-wasm "CMAKE_TOOLCHAIN_FILE=$emscripten/cmake/Modules/Platform/Emscripten.cmake" \
     "JITPROBE_WASM_LIBRARIES=$tools_dir/wasm"
   ninja -C build-wasm -j "$jobs" engine >&2

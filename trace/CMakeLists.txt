@@ -3,6 +3,10 @@
 find_package(simdjson REQUIRED)
 find_package(SQLite3 3.38 REQUIRED)
 find_package(ZLIB REQUIRED)
+if(NOT EMSCRIPTEN)
+  find_package(PkgConfig REQUIRED)
+  pkg_check_modules(zstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+endif()
 
 jitprobe_part(trace_model
   SOURCES model/health.cpp model/labels.cpp model/scheduling.cpp model/slices/slice_tracks.cpp
@@ -13,10 +17,12 @@ jitprobe_part(trace_model
 jitprobe_part(trace
   SOURCES
     import/backlog.cpp
+    import/edge_order.cpp
     import/ftrace/event_text.cpp
     import/ftrace/interpreter.cpp
     import/ftrace/line.cpp
     import/ftrace/marker.cpp
+    import/ftrace/other_tools.cpp
     import/ftrace/text_reader.cpp
     import/ftrace/two_pass_importer.cpp
     import/htrace/event_decoder.cpp
@@ -57,11 +63,11 @@ jitprobe_part(trace
     import/systrace/parser.cpp
     import/text_budget.cpp
     import/timeline.cpp
-    import/wrappers/gzip.cpp
     import/wrappers/inflater.cpp
+    import/wrappers/streams.cpp
     import/wrappers/zip.cpp
   USES jitprobe_blocks jitprobe_trace_model ZLIB::ZLIB)
-target_link_libraries(jitprobe_trace PRIVATE simdjson::simdjson)
+target_link_libraries(jitprobe_trace PRIVATE PkgConfig::zstd simdjson::simdjson)
 
 jitprobe_part(trace_io
   SOURCES io/read_file.cpp io/read_files.cpp merge/clocks.cpp merge/trace_merger.cpp

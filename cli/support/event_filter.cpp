@@ -21,9 +21,9 @@ bool EventFilter::wants_thread(const trace::Thread* thread) {
   const auto [verdict, is_new] = threads_.try_emplace(thread->index);
   if (is_new) {
     verdict->second =
-        any_matches(patterns, thread->name) || any_matches(patterns, std::to_string(thread->tid)) ||
+        any_matches(patterns, thread->name) || any_matches(patterns, id_text(*thread)) ||
         (thread->process != nullptr &&
-         any_matches(patterns, fmt::format("{}/{}", thread->process->pid, thread->tid)));
+         any_matches(patterns, fmt::format("{}/{}", id_text(*thread->process), id_text(*thread))));
   }
   return verdict->second;
 }

@@ -88,6 +88,22 @@ TEST(Rawtrace, ReadsHongmengPages) {
   EXPECT_THAT(warnings(result.health), IsEmpty());
 }
 
+TEST(Rawtrace, FindsAMarkersTextWhateverItsName) {
+  const auto file = [](const char* name, const char* declaration) {
+    const std::string text = number(6 << 16 | 12, 4) + "B|7|a" + '\0';
+    return file_header(true) + segment(formats, format(name, 32846, {{declaration, 4}})) +
+           segment(pages, hongmeng_page(100, 0, hongmeng_record(1, event(32846, 7, text))));
+  };
+  for (const char* name : {"print", "tracing_mark_write"}) {
+    for (const char* field : {"__data_loc char[] buffer", "__data_loc u8[] message"}) {
+      EXPECT_THAT(imported(file(name, field)).events,
+                  ElementsAre("101 [0] -7/0 tracing_mark_write: B|7|a"));
+    }
+    EXPECT_THAT(imported(file(name, "int number"), kAsFile, false).health.skipped,
+                ElementsAre(Pair("text_markers", 1)));
+  }
+}
+
 TEST(Rawtrace, WritesOtherEventsAsPairs) {
   const std::string described = format("other", 9,
                                        {{"s8 a", 1, true},

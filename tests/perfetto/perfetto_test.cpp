@@ -69,6 +69,27 @@ TEST(Wrappers, ChangeNothingHoweverTheBytesAreCut) {
   }
 }
 
+TEST(Wrappers, ReadWhatZstdWrites) {
+  const TempDir dir;
+  const auto packed = [&](const char* program, const string& bytes) {
+    write_bytes(dir / "in", bytes);
+    return run_command({program, "-qc", dir / "in"}).out;
+  };
+  const string plain = interned_trace();
+  const string whole = packed("zstd", plain);
+  for (const string& bytes : {
+           whole,
+           packed("pzstd", plain),
+           packed("zstd", plain.substr(0, 9)) + packed("pzstd", plain.substr(9)),
+           field(1, field(133, whole)),
+           zip(zip_member("t", whole, true)),
+       }) {
+    for (const size_t size : {1, 1 << 20}) EXPECT_EQ(log_of(bytes, size), kInternedEvents);
+  }
+  EXPECT_THAT(log_of(whole.substr(0, whole.size() - 2)), HasSubstr("cut off"));
+  EXPECT_THAT(log_of(whole.substr(0, whole.size() - 2) + "xx"), HasSubstr("is damaged"));
+}
+
 TEST(Wrappers, NameWhatIsWrong) {
   const string bytes = deflated(interned_trace(), kGzip);
   EXPECT_THAT(log_of(bytes.substr(0, bytes.size() - 4)), HasSubstr("c=7;the trace was cut off"));
@@ -132,6 +153,16 @@ TEST_F(Imported, SchedulingJoinsPlainAndCompactEvents) {
                  "join process using (upid) where ts < 300"),
             "100,5,4,S\n200,6,9,D\n");
   EXPECT_EQ(rows("t", "select ts, name from slice"), "150,work\n");
+}
+
+TEST_F(Imported, OneBoundFlowReachesManySlices) {
+  string bytes = thread_track(1, 2);
+  for (uint64_t time = 1; const uint64_t direction : {1, 2, 2, 1, 3, 1}) {
+    const string legacy = number(2, 'I') + number(8, 77) + number(13, direction);
+    bytes += event(time++, field(6, legacy));
+  }
+  write_bytes(dir / "in", bytes);
+  EXPECT_EQ(rows("in", "select slice_out, slice_in from flow"), "2,3\n2,4\n4,5\n");
 }
 
 TEST_F(Imported, ExportReadsBackTheSame) {

@@ -155,6 +155,10 @@ TEST(SystraceText, FilesAsPeopleHaveThemReadAlikeInAnyPieces) {
                std::string(kStartSize, 'x') +
                R"(<script class="trace-data" type="application/text">)" + "\n" + clean() +
                "  </script></html>",
+           "<!DOCTYPE HTML>\n<html><title>Android System Trace</title>" +
+               std::string(kStartSize, 'x') +
+               R"(/var linuxPerfData = "\\$/ var linuxPerfData = "\)" + "\n" +
+               replaced(clean(), "\n", "\\n\\\n") + "\\n\";\n  </script></html>",
        }) {
     for (const size_t piece_size : {size_t{1}, size_t{7}, SIZE_MAX}) {
       EXPECT_EQ(read(text, piece_size), kModel) << text.substr(0, 400);

@@ -1,9 +1,11 @@
 // Chrome's JSON trace format, one event to a line.
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
-#include <iterator>
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -93,7 +95,7 @@ class JsonWriter : public Sink {
                 int32_t sort_index) {
     const auto add = [&](const Argument& argument) {
       start_event("M", pid, tid);
-      append(R"(,"name":"{}_{}")", kind, argument.key);
+      out_ += fmt::format(R"(,"name":"{}_{}")", kind, argument.key);
       finish_event({&argument, 1});
     };
     if (!name.empty()) add({"name", name});
@@ -146,8 +148,10 @@ class JsonWriter : public Sink {
     } else {
       start_event(phase, pid, pid);
     }
-    append(R"(,"ts":{}{}.{:03})", event.time < 0 ? "-" : "", std::abs(event.time / 1000),
-           std::abs(event.time % 1000));
+    // The leading 1 keeps the fraction's zeros, and makes way for the point.
+    append_short(FMT_COMPILE(R"(,"ts":{}{}{})"), std::string_view("-", event.time < 0 ? 1 : 0),
+                 std::abs(event.time / 1000), 1000 + std::abs(event.time % 1000));
+    out_[out_.size() - 4] = '.';
     if (phase != "E") {
       out_ += ",\"name\":";
       append_value(event.name);
@@ -161,7 +165,8 @@ class JsonWriter : public Sink {
   }
 
   void start_event(std::string_view phase, int32_t pid, int32_t tid) {
-    append(R"({}{{"ph":"{}","pid":{},"tid":{})", std::exchange(separator_, ",\n"), phase, pid, tid);
+    append_short(FMT_COMPILE(R"({}{{"ph":"{}","pid":{},"tid":{})"),
+                 std::exchange(separator_, ",\n"), phase[0], pid, tid);
   }
 
   void finish_event(std::span<const Argument> arguments) {
@@ -182,10 +187,24 @@ class JsonWriter : public Sink {
   }
   void append_value(uint64_t value) { append_number(value, value <= uint64_t{kMaxExact}); }
   void append_value(double value) { append_number(value, std::isfinite(value)); }
-  void append_value(std::string_view text) { append_json_string(out_, valid_utf8(text)); }
+  void append_value(std::string_view text) {
+    const auto is_plain = [](char c) {
+      return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<';
+    };
+    if (std::ranges::all_of(text, is_plain)) {
+      (out_ += '"').append(text) += '"';
+      return;
+    }
+    // Catapult's tools put traces into pages, so `<` is escaped too.
+    std::string quoted;
+    append_json_string(quoted, valid_utf8(text));
+    for (const char c : quoted) c == '<' ? out_ += "\\u003c" : out_ += c;
+  }
 
   void append_number(auto value, bool is_exact) {
-    append("{0}{1}{0}", is_exact ? "" : "\"", value);
+    if (!is_exact) out_ += '"';
+    append_short(FMT_COMPILE("{}"), value);
+    if (!is_exact) out_ += '"';
   }
 
   void append_scheduling() {
@@ -203,24 +222,18 @@ class JsonWriter : public Sink {
     out_ += '"';
   }
 
-  template <typename... Args>
-  void append(fmt::format_string<Args...> format, Args&&... args) {
-    fmt::format_to(std::back_inserter(out_), format, std::forward<Args>(args)...);
+  /// For numbers and fixed text only.
+  void append_short(const auto& format, const auto&... values) {
+    std::array<char, 80> text;
+    out_.append(text.data(), fmt::format_to(text.data(), format, values...) - text.data());
   }
 
   void flush_if_full() {
     if (out_.size() >= kExportPieceSize) flush();
   }
 
-  /// Catapult's tools put traces into pages, so `<` is escaped too. It occurs only in strings.
   void flush() {
-    std::string safe;
-    std::string_view rest = out_;
-    for (size_t at = 0; (at = rest.find('<')) != std::string_view::npos;
-         rest.remove_prefix(at + 1)) {
-      safe.append(rest.substr(0, at)).append("\\u003c");
-    }
-    write_(safe.append(rest));
+    write_(out_);
     out_.clear();
   }
 

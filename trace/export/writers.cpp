@@ -9,9 +9,9 @@ namespace {
 
 constexpr uint64_t kFirstStandIn = uint64_t{1} << 30;
 
-std::string with_real_id(const std::string& name, uint64_t id) {
-  if (id < kFirstStandIn) return name;
-  return fmt::format("{}{}({})", name, name.empty() ? "" : " ", id);
+std::string with_real_id(const auto& task, uint64_t id) {
+  if (id < kFirstStandIn) return task.name;
+  return fmt::format("{}{}({})", task.name, task.name.empty() ? "" : " ", id_text(task));
 }
 
 }  // namespace
@@ -34,10 +34,8 @@ int32_t exported_tid(const Thread* thread) {
   return static_cast<int32_t>(kFirstStandIn + (uint64_t{2} * thread->index) + 1);
 }
 
-std::string exported_name(const Process& process) {
-  return with_real_id(process.name, process.pid);
-}
-std::string exported_name(const Thread& thread) { return with_real_id(thread.name, thread.tid); }
+std::string exported_name(const Process& process) { return with_real_id(process, process.pid); }
+std::string exported_name(const Thread& thread) { return with_real_id(thread, thread.tid); }
 
 std::string command_of(const Thread* thread) {
   if (thread == nullptr) return "swapper";

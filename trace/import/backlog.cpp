@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <functional>
 #include <type_traits>
 
+#include "trace/import/edge_order.h"
 #include "trace/import/importer.h"
 
 namespace jitprobe::trace {
@@ -19,7 +19,8 @@ enum Type : uint8_t {
   real,
   text,
   flow,
-  last_flow
+  last_flow,
+  flow_to_bind
 };
 
 }  // namespace
@@ -28,7 +29,7 @@ void Backlog::push(int64_t time, const Record& record) {
   if (std::max(order_.size(), details_.size()) >= INT32_MAX) {
     throw Refusal("the trace has over 2 billion events or arguments; record a shorter one");
   }
-  order_.push_back({time, static_cast<uint32_t>(order_.size()), record.kind == Kind::complete});
+  order_.push_back({time, static_cast<uint32_t>(order_.size())});
   records_.push_back(record);
 }
 
@@ -52,18 +53,29 @@ void Backlog::add(Kind kind, const TrackEvent& event, uint64_t value) {
   for (const Flow& each : event.flows) {
     details_.push_back({each.id, 0, each.ends ? Type::last_flow : Type::flow});
   }
-  push(event.time,
-       {value, event.track->index, texts_.intern(event.name), texts_.intern(event.category),
-        first_detail, static_cast<uint32_t>(event.arguments.size() + event.flows.size()), kind,
-        static_cast<uint8_t>(event.phase)});
+  push(event.time, {kind == Kind::plain ? backlog::kUnpaired : value, event.track->index,
+                    texts_.intern(event.name), texts_.intern(event.category), first_detail,
+                    static_cast<uint32_t>(event.arguments.size() + event.flows.size()), kind,
+                    static_cast<uint8_t>(event.phase)});
 }
 
 void Backlog::add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id) {
+  // Of several slices that begin together, it means the one that it was written with.
+  if (point != FlowPoint::end_at_next && !order_.empty() && order_.back().time == time &&
+      records_.back().kind == Kind::complete && records_.back().track == track.index) {
+    return bind_flow(point, id);
+  }
   has_flow_events_ = true;
   push(time, {.value = id,
               .track = track.index,
               .kind = Kind::flow,
               .phase = static_cast<uint8_t>(point)});
+}
+
+void Backlog::bind_flow(FlowPoint point, uint64_t id) {
+  has_flow_events_ = true;
+  details_.push_back({id, static_cast<uint32_t>(point), Type::flow_to_bind});
+  ++records_.back().details;
 }
 
 void Backlog::add_counter(int64_t time, const Track& track, double value) {
@@ -92,44 +104,13 @@ void Backlog::add(KernelEvent event) {
 }
 
 int64_t Backlog::sort() {
+  const uint32_t no_name = texts_.intern("");
   texts_.drop_index();
   if (!std::ranges::is_sorted(order_, {}, &Entry::time)) {
     std::ranges::stable_sort(order_, {}, &Entry::time);
   }
-  for (auto first = order_.begin(); first != order_.end();) {
-    const auto last = std::find_if(first, order_.end(),
-                                   [&](const Entry& entry) { return entry.time != first->time; });
-    if (std::count_if(first, last, std::mem_fn(&Entry::is_complete)) > 1)
-      put_parents_first({first, last});
-    first = last;
-  }
+  backlog::order_edges(order_, records_, no_name);
   return order_.empty() ? 0 : order_.front().time;
-}
-
-// Many tools write a complete slice when it ends, and so after its children.
-void Backlog::put_parents_first(std::span<Entry> simultaneous) const {
-  std::vector<Entry*> places;
-  for (Entry& entry : simultaneous) {
-    const Record& record = records_[entry.record];
-    const bool is_edge =
-        record.kind == Kind::plain && static_cast<Phase>(record.phase) != Phase::instant;
-    if (is_edge || (entry.is_complete && record.value != 0)) places.push_back(&entry);
-  }
-  const auto track_of = [&](const Entry* entry) { return records_[entry->record].track; };
-  std::ranges::stable_sort(places, {}, track_of);
-  // No slice moves past a begin or an end of its track.
-  std::vector<uint32_t> run;
-  for (size_t first = 0; first < places.size(); first += std::max<size_t>(run.size(), 1)) {
-    run.clear();
-    for (size_t i = first; i < places.size() && places[i]->is_complete &&
-                           track_of(places[i]) == track_of(places[first]);
-         ++i) {
-      run.push_back(places[i]->record);
-    }
-    std::ranges::stable_sort(run, std::greater(),
-                             [&](uint32_t slice) { return records_[slice].value; });
-    for (size_t i = 0; i < run.size(); ++i) places[first + i]->record = run[i];
-  }
 }
 
 void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,
@@ -138,7 +119,7 @@ void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,
   flows.clear();
   for (uint32_t i = 0; i < record.details; ++i) {
     const auto [bits, key, type] = details_[record.first_detail + i];
-    const std::string_view name = texts_[key];
+    const std::string_view name = type < Type::flow ? texts_[key] : std::string_view();
     switch (type) {
       case Type::null: arguments.push_back({name, {}}); break;
       case Type::boolean: arguments.push_back({name, bits != 0}); break;
@@ -146,8 +127,32 @@ void Backlog::unpack(const Record& record, std::vector<Argument>& arguments,
       case Type::unsigned_integer: arguments.push_back({name, bits}); break;
       case Type::real: arguments.push_back({name, std::bit_cast<double>(bits)}); break;
       case Type::text: arguments.push_back({name, texts_[static_cast<int64_t>(bits)]}); break;
+      case Type::flow_to_bind: break;
       default: flows.push_back({bits, type == Type::last_flow});
     }
+  }
+}
+
+void Backlog::play_slice_event(const Entry& entry, const TrackEvent& event,
+                               Nesting& nesting) const {
+  const Record& record = records_[entry.record];
+  const auto duration = static_cast<int64_t>(record.value);
+  if (record.kind == Kind::complete) {
+    nesting.add_complete(event, duration);
+  } else if (record.kind == Kind::async) {
+    nesting.add_async(event, record.value);
+  } else if (event.phase == Phase::begin) {
+    nesting.add_paired(event, entry.record, duration);
+  } else if (event.phase == Phase::end && record.value != backlog::kUnpaired) {
+    nesting.add_paired(event, static_cast<uint32_t>(record.value));
+  } else if (event.phase == Phase::end) {
+    nesting.skip_end();
+  } else {
+    nesting.add(event);
+  }
+  for (uint32_t i = 0; has_flow_events_ && i < record.details; ++i) {
+    const auto [id, point, type] = details_[record.first_detail + i];
+    if (type == Type::flow_to_bind) nesting.bind_flow(static_cast<FlowPoint>(point), id);
   }
 }
 
@@ -169,9 +174,9 @@ void Backlog::play(const Roster& roster, Nesting& nesting, Sink& sink) const {
     };
     nesting.advance(entry.time);
     switch (record.kind) {
-      case Kind::plain: nesting.add(event()); break;
-      case Kind::complete: nesting.add_complete(event(), static_cast<int64_t>(record.value)); break;
-      case Kind::async: nesting.add_async(event(), record.value); break;
+      case Kind::plain:
+      case Kind::complete:
+      case Kind::async: play_slice_event(entry, event(), nesting); break;
       case Kind::flow:
         nesting.add_flow(track(), static_cast<FlowPoint>(record.phase), record.value);
         break;
@@ -187,7 +192,7 @@ void Backlog::play(const Roster& roster, Nesting& nesting, Sink& sink) const {
       case Kind::wakeup: sink.on_wakeup(wakeups_[static_cast<size_t>(record.value)]); break;
     }
   }
-  nesting.advance(INT64_MAX);
+  nesting.finish();
 }
 
 }  // namespace jitprobe::trace

@@ -5,6 +5,7 @@
 #include <deque>
 #include <vector>
 
+#include "trace/import/backlog_records.h"
 #include "trace/import/nesting.h"
 #include "trace/model/text_pool.h"
 
@@ -12,20 +13,13 @@ namespace jitprobe::trace {
 
 class Backlog {
  public:
-  enum class Kind : uint8_t {
-    plain,
-    complete,
-    async,
-    flow,
-    counter,
-    context_switch,
-    wakeup,
-    kernel
-  };
+  using Kind = backlog::Kind;
 
   /// `value` is the duration of a complete slice, or the id of an async one.
   void add(Kind kind, const TrackEvent& event, uint64_t value);
   void add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id);
+  /// To the last event, which was given to the first `add`.
+  void bind_flow(FlowPoint point, uint64_t id);
   void add_counter(int64_t time, const Track& track, double value);
   void add(ContextSwitch change);
   void add(const Wakeup& wakeup);
@@ -37,36 +31,22 @@ class Backlog {
   void play(const Roster& roster, Nesting& nesting, Sink& sink) const;
 
  private:
-  struct Record {
-    uint64_t value = 0;
-    uint32_t track = 0;
-    uint32_t name = 0;
-    uint32_t category = 0;
-    uint32_t first_detail = 0;
-    uint32_t details = 0;
-    Kind kind = Kind::plain;
-    uint8_t phase = 0;  ///< a Phase or a FlowPoint
-  };
+  using Record = backlog::Record;
+  using Entry = backlog::Entry;
 
-  /// An argument or a flow.
+  /// An argument or a flow. The key of one that is to be bound is its FlowPoint.
   struct Detail {
     uint64_t bits;
     uint32_t key;
     uint8_t type;
   };
 
-  struct Entry {
-    int64_t time;
-    uint32_t record;
-    bool is_complete;
-  };
-
   void push(int64_t time, const Record& record);
-  void put_parents_first(std::span<Entry> simultaneous) const;
+  void play_slice_event(const Entry& entry, const TrackEvent& event, Nesting& nesting) const;
   void unpack(const Record& record, std::vector<Argument>& arguments,
               std::vector<Flow>& flows) const;
 
-  std::deque<Record> records_;
+  backlog::Records records_;
   std::deque<Detail> details_;
   std::deque<ContextSwitch> switches_;
   std::deque<Wakeup> wakeups_;

@@ -1,5 +1,7 @@
 #include "trace/import/importer.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <string>
@@ -22,6 +24,7 @@ struct Format {
   /// `start` is not empty, and shorter than kStartSize only if it is the whole trace.
   bool (*recognizes)(std::string_view start);
   std::unique_ptr<Importer> (*make)(Sink& sink, const Origin& origin);
+  bool has_empty_room = false;  ///< which packs to nothing, and costs little to read
 };
 
 template <typename Parser>
@@ -36,11 +39,12 @@ std::unique_ptr<Importer> make(Sink& sink, const Origin& origin) {
 /// The first that recognizes a trace reads it, so the surest signs come first.
 constexpr std::array kFormats = {
     // By a magic number.
-    Format{"jitprobe", jpt::recognizes, make<jpt::Parser>},
+    Format{"jitprobe", jpt::recognizes, make<jpt::Parser>, true},
     Format{"gzip", is_gzip, make_gzip_or_zlib_importer},
     Format{"zlib", is_zlib, make_gzip_or_zlib_importer},
+    Format{"zstd", is_zstd, make_zstd_importer},
     Format{"zip", is_zip, make_zip_importer},
-    Format{"OpenHarmony rawtrace", rawtrace::recognizes, rawtrace::make_importer},
+    Format{"OpenHarmony rawtrace", rawtrace::recognizes, rawtrace::make_importer, true},
     Format{"OpenHarmony htrace", htrace::recognizes, htrace::make_importer},
 
     // By their structure.
@@ -53,11 +57,38 @@ constexpr std::array kFormats = {
     Format{"systrace text", systrace::recognizes, systrace::make_parser},
 };
 
+struct ForeignFormat {
+  std::string_view name;
+  std::string_view magic;
+  std::string_view converter;
+  size_t offset = 0;
+};
+
+using namespace std::string_view_literals;
+
+constexpr auto kForeignFormats = std::to_array<ForeignFormat>({
+    {"trace-cmd's trace.dat", "\x17\x08\x44tracing", "trace-cmd report -t FILE > trace.txt"},
+    {"perf.data, of which only tracepoints can be read", "PERFILE2",
+     "perf script --ns -i FILE > trace.txt"},
+    {"Fuchsia's FXT", "\x10\x00\x04\x46\x78\x54\x16\x00"sv, "trace2json < FILE > trace.json"},
+    {"packed with xz", "\xfd\x37zXZ", "xz -dc FILE > trace"},
+    {"packed with bzip2", "1AY&SY", "bzip2 -dc FILE > trace", 4},
+    {"packed with lz4", "\x04\x22\x4d\x18", "lz4 -dc FILE > trace"},
+    {"a 7z archive", "7z\xbc\xaf\x27\x1c", "7z x FILE"},
+    {"a tar archive", "ustar", "tar -xf FILE", 257},
+});
+
 std::unique_ptr<Importer> choose_importer(std::string_view start, Sink& sink,
                                           const Origin& origin) {
   if (start.empty()) throw Refusal("it is empty, not a trace; `jitprobe record` makes one");
   for (const Format& known : kFormats) {
-    if (known.recognizes(start)) return known.make(sink, origin);
+    if (!known.recognizes(start)) continue;
+    if (known.has_empty_room && origin.unpacking) origin.unpacking->free_mebibytes = 128;
+    return known.make(sink, origin);
+  }
+  for (const auto& [name, magic, converter, offset] : kForeignFormats) {
+    if (!start.substr(std::min(offset, start.size())).starts_with(magic)) continue;
+    throw Refusal(fmt::format("it is {}; first run `{}`", name, converter));
   }
   throw Refusal("it is not a trace in a known format: " + known_formats());
 }

@@ -50,6 +50,9 @@ class RandomAccess {
 struct Unpacking {
   uint64_t read = 0;
   uint64_t written = 0;
+  /// They may write so much, however little they have read. Most formats take six times as much
+  /// memory.
+  uint64_t free_mebibytes = 8;
 };
 
 /// Where an importer's bytes come from.

@@ -5,10 +5,10 @@
 namespace jitprobe::trace {
 namespace {
 
-/// An end looks no further for its begin, so that stray ends cost little.
-constexpr size_t kMaxSearch = 256;
+/// A slice looks for its parent in the latest so many lanes.
+constexpr size_t kMaxLanesSearched = 64;
 
-size_t hash_of(std::string_view name) {
+uint64_t hash_of(std::string_view name) {
   return name.empty() ? 0 : std::hash<std::string_view>()(name) | 1;
 }
 
@@ -36,30 +36,59 @@ void Nesting::advance(int64_t time) {
   }
 }
 
-void Nesting::add(const TrackEvent& event) {
-  if (event.phase == Phase::end) {
-    end(event);
-  } else {
-    begin(event, kOpenEnded);
+void Nesting::add(TrackEvent event) {
+  if (event.phase == Phase::end) return end(event, hash_of(event.name));
+  if (event.phase == Phase::instant && !row_of(*event.track).busy_lanes.empty()) {
+    if (const Track* holder = holder_of(*event.track, event.time)) event.track = holder;
   }
+  begin(event, {.end = kOpenEnded, .limit = kOpenEnded, .tag = hash_of(event.name)});
 }
 
-bool Nesting::fits(const Track& track, int64_t end) {
-  const std::vector<Open>& stack = row_of(track).stack;
-  return stack.empty() || end <= stack.back().limit;
+void Nesting::add_paired(TrackEvent event, uint32_t pair, int64_t duration) {
+  const uint64_t tag = uint64_t{pair} + 1;
+  if (event.phase == Phase::end) {
+    if (const auto lane = lanes_of_pairs_.extract(pair)) event.track = lane.mapped();
+    return end(event, tag);
+  }
+  const int64_t limit = duration < 0 ? kOpenEnded : event.time + duration;
+  if (const Track& lane = place(*event.track, limit); &lane != event.track) {
+    event.track = lanes_of_pairs_[pair] = &lane;
+  }
+  begin(event, {.end = kOpenEnded, .limit = limit, .tag = tag});
 }
 
 void Nesting::add_complete(TrackEvent event, int64_t duration) {
   const int64_t end = duration < 0 ? kOpenEnded : event.time + duration;
-  if (end != kOpenEnded && !fits(*event.track, end)) {
-    const Track*& overflow = row_of(*event.track).overflow;
-    if (overflow == nullptr || row_of(*overflow).stack.empty() || !fits(*overflow, end)) {
-      overflow = &take_lane(*event.track);
-    }
-    event.track = overflow;
-  }
+  event.track = &place(*event.track, end);
   event.phase = Phase::begin;
-  begin(event, end);
+  begin(event, {.end = end, .limit = end, .tag = UINT64_MAX});
+}
+
+const Track* Nesting::holder_of(const Track& track, int64_t end) {
+  const Track* holder = nullptr;
+  uint64_t latest = 0;
+  const auto consider = [&](const Track& lane) {
+    const std::vector<Open>& stack = row_of(lane).stack;
+    if (stack.empty() || stack.back().limit < end || stack.back().serial < latest) return;
+    holder = &lane;
+    latest = stack.back().serial;
+  };
+  consider(track);
+  const auto& lanes = row_of(track).busy_lanes;
+  auto lane = lanes.rbegin();
+  for (size_t left = std::min(lanes.size(), kMaxLanesSearched); left > 0; --left) {
+    consider(*(lane++)->second);
+  }
+  return holder;
+}
+
+const Track& Nesting::place(const Track& track, int64_t end) {
+  if (end == kOpenEnded) return track;
+  if (const Track* holder = holder_of(track, end)) return *holder;
+  if (row_of(track).stack.empty()) return track;
+  const Track& lane = take_lane(track);
+  row_of(track).busy_lanes[next_serial_] = &lane;
+  return lane;
 }
 
 const Track& Nesting::take_lane(const Track& track) {
@@ -82,7 +111,7 @@ const Track& Nesting::take_lane(const Track& track) {
 void Nesting::add_async(TrackEvent event, uint64_t id) {
   auto lane = async_lanes_.find(id);
   if (lane == async_lanes_.end()) {
-    if (event.phase == Phase::end) return health_.skip("ends_without_begin");
+    if (event.phase == Phase::end) return skip_end();
     const bool is_free = row_of(*event.track).stack.empty();
     if (is_free && event.phase == Phase::instant) return add(event);
     lane = async_lanes_.emplace(id, is_free ? event.track : &take_lane(*event.track)).first;
@@ -95,26 +124,30 @@ void Nesting::add_async(TrackEvent event, uint64_t id) {
   }
 }
 
-void Nesting::begin(TrackEvent event, int64_t end) {
+void Nesting::begin(const TrackEvent& event, Open open) {
   Row& row = row_of(*event.track);
-  const uint64_t serial = next_serial_++;
-  for (const uint64_t source : row.arriving_flows) link(source, serial);
-  row.arriving_flows.clear();
+  last_slice_ = open.serial = next_serial_++;
+  std::vector<uint64_t>& arriving =
+      (row.lane_of != nullptr ? row_of(*row.lane_of) : row).arriving_flows;
+  for (const uint64_t source : arriving) link(source, open.serial);
+  arriving.clear();
   if (event.phase == Phase::begin) {
-    if (end != kOpenEnded) endings_.emplace(end, ~serial, event.track->index, row.stack.size());
-    const int64_t limit = row.stack.empty() ? end : std::min(end, row.stack.back().limit);
-    row.stack.push_back({serial, end, limit, end == kOpenEnded ? hash_of(event.name) : 0});
+    if (open.end != kOpenEnded) {
+      endings_.emplace(open.end, ~open.serial, event.track->index, row.stack.size());
+    }
+    if (!row.stack.empty()) open.limit = std::min(open.limit, row.stack.back().limit);
+    row.stack.push_back(open);
   }
-  emit(event, given_flows_.at_begin, serial);
+  emit(event, given_flows_.at_begin, open.serial);
 }
 
-void Nesting::end(const TrackEvent& event) {
+void Nesting::end(const TrackEvent& event, uint64_t tag) {
   const std::vector<Open>& stack = row_of(*event.track).stack;
-  const size_t name = hash_of(event.name);
   for (size_t above = 0; above < std::min(stack.size(), kMaxSearch); ++above) {
     const size_t depth = stack.size() - 1 - above;
     const Open& open = stack[depth];
-    if (open.end == kOpenEnded && (name == 0 || open.name_hash == 0 || open.name_hash == name)) {
+    if (open.end == kOpenEnded && (tag == 0 || open.tag == 0 || open.tag == tag)) {
+      last_slice_ = open.serial;
       close_down_to(depth, event);
       while (!stack.empty() && stack.back().end <= event.time) {
         close_down_to(stack.size() - 1,
@@ -123,51 +156,72 @@ void Nesting::end(const TrackEvent& event) {
       return;
     }
   }
+  skip_end();
+}
+
+void Nesting::skip_end() {
+  last_slice_.reset();
   health_.skip("ends_without_begin");
 }
 
 void Nesting::close_down_to(size_t depth, const TrackEvent& event) {
   Row& row = row_of(*event.track);
   for (; row.stack.size() > depth + 1; row.stack.pop_back()) {
-    health_.skip("slice_ends_after_parent");
+    if (row.stack.back().end > event.time) health_.skip("slice_ends_after_parent");
     emit({.time = event.time, .phase = Phase::end, .track = event.track}, given_flows_.at_end,
          row.stack.back().serial);
   }
-  emit(event, given_flows_.at_end, row.stack.back().serial);
+  const uint64_t serial = row.stack.back().serial;
+  emit(event, given_flows_.at_end, serial);
   row.stack.pop_back();
   if (depth == 0 && row.lane_of != nullptr) {
+    row_of(*row.lane_of).busy_lanes.erase(serial);
     row_of(*row.lane_of).free_lanes.insert(event.track->index);
   }
 }
 
-void Nesting::emit(TrackEvent event, const std::multimap<uint64_t, Flow>& flows, uint64_t serial) {
-  if (auto [flow, last] = flows.equal_range(serial); flow != last) {
+void Nesting::emit(TrackEvent event, std::multimap<uint64_t, Flow>& flows, uint64_t serial) {
+  if (const auto [first, last] = flows.equal_range(serial); first != last) {
     flows_.assign(event.flows.begin(), event.flows.end());
-    for (; flow != last; ++flow) flows_.push_back(flow->second);
+    for (auto flow = first; flow != last; ++flow) flows_.push_back(flow->second);
     event.flows = flows_;
+    flows.erase(first, last);
   }
   sink_.on_track_event(event);
 }
 
 void Nesting::add_flow(const Track& track, FlowPoint point, uint64_t id) {
-  Row& row = row_of(track);
-  if (point != FlowPoint::end_at_next && row.stack.empty()) {
-    if (point == FlowPoint::start) flow_sources_.erase(id);
-    return health_.skip("flows_without_slice");
-  }
-  if (point == FlowPoint::start) {
-    flow_sources_[id] = row.stack.back().serial;
-    return;
+  if (point != FlowPoint::end_at_next) {
+    const Track* holder = holder_of(track, INT64_MIN);
+    return join_flow(
+        holder != nullptr ? std::optional(row_of(*holder).stack.back().serial) : std::nullopt,
+        point, id);
   }
   const auto source = flow_sources_.find(id);
   if (source == flow_sources_.end()) return health_.skip("flows_without_start");
-  if (point == FlowPoint::end_at_next) {
-    row.arriving_flows.push_back(source->second);
-  } else {
-    link(source->second, row.stack.back().serial);
+  row_of(track).arriving_flows.push_back(source->second);
+}
+
+void Nesting::bind_flow(FlowPoint point, uint64_t id) { join_flow(last_slice_, point, id); }
+
+// After an end the source stays, as one start may have several.
+void Nesting::join_flow(std::optional<uint64_t> slice, FlowPoint point, uint64_t id) {
+  if (!slice) {
+    if (point == FlowPoint::start) flow_sources_.erase(id);
+    return health_.skip("flows_without_slice");
   }
-  // After an end the source stays, as one start may have several.
-  if (point == FlowPoint::step) source->second = row.stack.back().serial;
+  if (point != FlowPoint::start) {
+    const auto source = flow_sources_.find(id);
+    source != flow_sources_.end() ? link(source->second, *slice)
+                                  : health_.skip("flows_without_start");
+  }
+  if (point != FlowPoint::end) flow_sources_[id] = *slice;
+}
+
+void Nesting::finish() {
+  advance(INT64_MAX);
+  for (const Row& row : rows_) health_.skip("flows_without_slice", row.arriving_flows.size());
+  health_.skip("flows_into_unfinished_slices", given_flows_.at_end.size());
 }
 
 void Nesting::link(uint64_t from, uint64_t to) {

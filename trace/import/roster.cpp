@@ -82,6 +82,14 @@ void Roster::set_name(const Thread& thread, std::string_view name) {
   announce(thread);
 }
 
+void Roster::set_id_signed(const Process& process) {
+  if (!std::exchange(processes_[process.index].is_id_signed, true)) announce(process);
+}
+
+void Roster::set_id_signed(const Thread& thread) {
+  if (!std::exchange(threads_[thread.index].is_id_signed, true)) announce(thread);
+}
+
 void Roster::set_sort_index(const Process& process, int32_t index) {
   processes_[process.index].sort_index = index;
   announce(process);

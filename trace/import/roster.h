@@ -43,6 +43,8 @@ class Roster {
   // Names may come at any time, and the last one wins.
   void set_name(const Process& process, std::string_view name);
   void set_name(const Thread& thread, std::string_view name);
+  void set_id_signed(const Process& process);
+  void set_id_signed(const Thread& thread);
   void set_sort_index(const Process& process, int32_t index);
   void set_sort_index(const Thread& thread, int32_t index);
 

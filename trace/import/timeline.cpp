@@ -25,7 +25,7 @@ Timeline::~Timeline() = default;
 bool Timeline::admit(int64_t time) {
   const bool is_sound = time >= -kMaxTime && time <= kMaxTime;
   ++(is_sound ? health_.events : health_[Stat::damaged_events]);
-  return is_sound;
+  return has_admitted_last_ = is_sound;
 }
 
 bool Timeline::admit(const TrackEvent& event) {
@@ -79,6 +79,13 @@ void Timeline::add_flow(int64_t time, const Track& track, FlowPoint point, uint6
   if (!admit(time)) return;
   if (backlog_) return backlog_->add_flow(time, track, point, id);
   health_.skip("flows_without_slice");
+}
+
+void Timeline::bind_flow(bool flows_in, bool flows_out, uint64_t id) {
+  if (!has_admitted_last_ || (!flows_in && !flows_out)) return;
+  if (!backlog_) return health_.skip("flows_without_slice");
+  const FlowPoint arriving = flows_out ? FlowPoint::step : FlowPoint::end;
+  backlog_->bind_flow(flows_in ? arriving : FlowPoint::start, id);
 }
 
 void Timeline::add_counter(int64_t time, const Track& track, double value) {

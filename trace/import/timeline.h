@@ -8,7 +8,7 @@
 //   return timeline.finish();
 //
 // Text, arguments and flows need only live during the call. Events of one time keep their order,
-// except that the longer of two complete slices comes first.
+// except as edge_order.h says.
 #pragma once
 
 #include <cstdint>
@@ -50,6 +50,8 @@ class Timeline : public Roster {
   void add_async(const TrackEvent& event, uint64_t id);
   /// For flows that are not in a slice's own event. Only with Order::any.
   void add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id);
+  /// For a flow in the event that was just added, where one start may have many ends, or none.
+  void bind_flow(bool flows_in, bool flows_out, uint64_t id);
   void add_counter(int64_t time, const Track& track, double value);
   void add(const ContextSwitch& change);
   void add(const Wakeup& wakeup);
@@ -73,6 +75,7 @@ class Timeline : public Roster {
   Health health_;
   std::unique_ptr<Backlog> backlog_;  ///< null with Order::by_time
   Nesting nesting_;
+  bool has_admitted_last_ = false;
   bool started_ = false;
   int64_t now_ = INT64_MIN;
 };

@@ -49,6 +49,7 @@ class Tasks {
 void take_name(auto& ours, const auto& theirs) {
   if (!theirs.name.empty()) ours.name = theirs.name;
   if (theirs.sort_index != 0) ours.sort_index = theirs.sort_index;
+  ours.is_id_signed |= theirs.is_id_signed;
 }
 
 struct Count {

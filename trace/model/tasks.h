@@ -13,6 +13,7 @@ struct Process {
   uint64_t pid = 0;  ///< Fuchsia's exceed 32 bits
   std::string name;
   int32_t sort_index = 0;
+  bool is_id_signed = false;  ///< the trace has written it with a minus
 };
 
 struct Thread {
@@ -21,7 +22,14 @@ struct Thread {
   uint64_t tid = 0;
   std::string name;
   int32_t sort_index = 0;
+  bool is_id_signed = false;
 };
+
+inline std::string id_text(uint64_t id, bool is_signed) {
+  return is_signed ? std::to_string(static_cast<int64_t>(id)) : std::to_string(id);
+}
+inline std::string id_text(const Process& task) { return id_text(task.pid, task.is_id_signed); }
+inline std::string id_text(const Thread& task) { return id_text(task.tid, task.is_id_signed); }
 
 /// What a trace's switches cover, and so how they are read.
 enum class SchedulingRules : uint8_t {

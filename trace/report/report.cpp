@@ -249,7 +249,7 @@ class Summary {
                 return Page::Row{
                     time_text(thread.on_cpu), time_text(thread.off_cpu),
                     count_text(thread.switches), count_text(thread.preemptions),
-                    fmt::format("{} {}", thread.thread->tid, label(thread.thread->name))};
+                    fmt::format("{} {}", id_text(*thread.thread), label(thread.thread->name))};
               });
   }
 

@@ -76,8 +76,7 @@ void append_seconds(std::string& out, int64_t nanoseconds) {
 }
 
 std::string ids_of(const Thread& thread) {
-  if (thread.process == nullptr) return fmt::format("?/{}", thread.tid);
-  return fmt::format("{}/{}", thread.process->pid, thread.tid);
+  return (thread.process != nullptr ? id_text(*thread.process) : "?") + "/" + id_text(thread);
 }
 
 void HitText::append(std::string& out, const Hit& hit, const SliceStep& step) {
@@ -92,6 +91,12 @@ void HitText::append(std::string& out, const Hit& hit, const SliceStep& step) {
 }
 
 void HitText::append_items_of(std::string& out, const SiteText& site, const Hit& hit) {
+  if (site.is_one_line) {
+    const size_t start = (out += "  ").size();
+    append_items(out, site.definition, hit.values);
+    if (out.size() == start) out.resize(start - 2);
+    return;
+  }
   items_.clear();
   append_items(items_, site.definition, hit.values);
   if (items_.ends_with('\n')) items_.pop_back();
@@ -116,6 +121,9 @@ const HitText::SiteText& HitText::text_of(const Site& site) {
   text.has_rows = std::ranges::any_of(shape->second, [](const Field& field) {
     return field.row || field.kind == FieldKind::memory;
   });
+  const auto breaks = [](const std::string& part) { return part.find('\n') != std::string::npos; };
+  text.is_one_line = !text.has_rows && std::ranges::none_of(text.definition.texts, breaks) &&
+                     std::ranges::none_of(shape->second, breaks, &Field::text);
   return text;
 }
 

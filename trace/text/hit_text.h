@@ -32,6 +32,7 @@ class HitText {
     SiteDefinition definition;
     std::string label;
     bool has_rows = false;
+    bool is_one_line = false;
   };
 
   const SiteText& text_of(const Site& site);

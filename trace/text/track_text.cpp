@@ -12,7 +12,7 @@ namespace {
 
 std::string owner_of(const Track& track) {
   if (track.thread != nullptr) return ids_of(*track.thread);
-  if (track.process != nullptr) return std::to_string(track.process->pid);
+  if (track.process != nullptr) return id_text(*track.process);
   return track.cpu ? fmt::format("cpu{}", *track.cpu) : "-";
 }
 

@@ -58,7 +58,12 @@ void handled(const EventField& field, std::string& out) {
 void nothing(const EventField& /*field*/, std::string& /*out*/) {}
 
 void line(const EventField& field, std::string& out) {
-  out += field.text.substr(0, field.text.size() - (field.text.ends_with('\n') ? 1 : 0));
+  const std::string_view text = field.text.substr(0, field.text.find('\0'));
+  out += text.substr(0, text.size() - (text.ends_with('\n') ? 1 : 0));
+}
+
+bool holds_text(const EventField& field) {
+  return field.type == Type::text || field.type == Type::bytes;
 }
 
 void softirq(const EventField& field, std::string& out) {
@@ -177,11 +182,8 @@ std::map<std::string_view, std::vector<Layout>> make_layouts() {
          {" comm=", "comm"},
          {" clone_flags=", "clone_flags", hex},
          {" oom_score_adj=", "oom_score_adj"}}}},
-      {"print", {{{"", "buf", line}}}},
-      {"tracing_mark_write",
-       {{{"", "buffer", line}},
-        {{"", "buf", line}},
-        {{"B|", "start", nothing, Need::nonzero}, {"", "pid"}, {"|", "name"}},
+      {kMarkerEvent,
+       {{{"B|", "start", nothing, Need::nonzero}, {"", "pid"}, {"|", "name"}},
         {{"E|", "start", nothing}, {"", "pid"}, {"|"}}}},
       {"cpu_frequency_limits",
        {{{"min=", "min_freq"}, {" max=", "max_freq"}, {" cpu_id=", "cpu_id"}}}},
@@ -237,12 +239,16 @@ void write_body(std::string_view event, std::span<const EventField> fields, std:
                               kMaxLineSize >> 20));
   }
   static const auto kLayouts = make_layouts();
-  if (const auto found = kLayouts.find(event); found != kLayouts.end()) {
+  if (const auto found = kLayouts.find(shown_name(event)); found != kLayouts.end()) {
     for (const Layout& layout : found->second) {
       if (write_layout(layout, fields, body)) return;
     }
   }
   body.clear();
+  // Kernels differ in what they call a marker's text.
+  if (shown_name(event) == kMarkerEvent && std::ranges::count_if(fields, holds_text) == 1) {
+    return line(*std::ranges::find_if(fields, holds_text), body);
+  }
   for (const EventField& field : fields) {
     if (!body.empty()) body += ' ';
     plain(field, body.append(field.name) += '=');

@@ -42,6 +42,26 @@ bool parse_task(std::string_view text, KernelEvent& event) {
   return true;
 }
 
+/// perf's "NAME TID" or "NAME TGID/TID", whose events are named "SYSTEM:EVENT".
+bool parse_perf_task(std::string_view text, std::string_view& message, KernelEvent& event) {
+  text = trim(text);
+  const size_t blank = text.rfind(' ');
+  const size_t colon = message.find_first_of(": ");
+  if (blank == kNone || colon == kNone || message.substr(colon).starts_with(": ") ||
+      message[colon] != ':') {
+    return false;
+  }
+  std::string_view ids = text.substr(blank + 1);
+  if (ids.find('/') != kNone) event.tgid = number<uint32_t>(take_until(ids, "/"));
+  // A thread that is exiting has none.
+  const auto tid = ids == "-1" ? 0 : number<uint32_t>(ids);
+  if (!tid) return false;
+  event.tid = *tid;
+  event.comm = trim_right(text.substr(0, blank));
+  message.remove_prefix(colon + 1);
+  return true;
+}
+
 /// "EVENT: BODY". Some events, such as system calls, print no name and colon.
 void parse_message(std::string_view text, KernelEvent& event) {
   const size_t end = text.find_first_of(": ");
@@ -52,6 +72,8 @@ void parse_message(std::string_view text, KernelEvent& event) {
   event.name = text.substr(0, end);
   event.body = text.substr(end + 1);
   if (event.body.starts_with(' ')) event.body.remove_prefix(1);
+  // trace-cmd pads the name.
+  if (event.name != kMarkerEvent) event.body = trim_left(event.body);
   // What converters and old kernels call a marker.
   if (event.name != "print" && event.name != "0") return;
   event.name = kMarkerEvent;
@@ -75,8 +97,10 @@ std::optional<KernelEvent> parse_around(std::string_view line, size_t bracket) {
   KernelEvent event = {
       .time = *time, .cpu = *cpu, .flag_text = trim(columns.substr(0, last_blank))};
   if (event.flag_text.find(' ') != kNone) return std::nullopt;
-  if (!parse_task(line.substr(0, bracket), event)) return std::nullopt;
-  parse_message(trim_left(line.substr(bracket + 1 + colon + 1)), event);
+  const std::string_view task = line.substr(0, bracket);
+  std::string_view message = trim_left(line.substr(bracket + 1 + colon + 1));
+  if (!parse_task(task, event) && !parse_perf_task(task, message, event)) return std::nullopt;
+  parse_message(message, event);
   return event;
 }
 

@@ -2,7 +2,8 @@
 //
 //   NAME-TID (TGID) [CPU] FLAGS SECONDS: EVENT: BODY
 //
-// Old kernels have no TGID and no FLAGS, and the columns' widths vary.
+// Old kernels have no TGID and no FLAGS, and the columns' widths vary. `trace-cmd report` and
+// `perf script` write lines much like it.
 #pragma once
 
 #include <optional>

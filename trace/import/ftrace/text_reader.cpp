@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "trace/import/ftrace/line.h"
+#include "trace/import/ftrace/other_tools.h"
 #include "trace/import/importer.h"
 #include "trace/import/text.h"
 #include "trace/import/timeline.h"
@@ -71,8 +72,9 @@ void TextReader::read_line(std::string_view line) {
   line = bare(line);
   if (line.starts_with('#')) {
     read_comment(line);
-  } else if (const auto event = parse_line(line)) {
+  } else if (auto event = parse_line(line)) {
     ++events_;
+    restore_kernel_text(*event, body_);
     interpreter_.add(*event);
   } else {
     read_other(trim_left(line));
@@ -92,9 +94,11 @@ void TextReader::read_other(std::string_view line) {
   if (line.empty()) return;
   if (line.starts_with('#')) {
     read_comment(line);
-  } else if (line.starts_with("CPU:") && line.ends_with("EVENTS]")) {
-    // "CPU:1 [LOST 25 EVENTS]", without the number if the kernel does not know it.
-    take_until(line, "[LOST ");
+  } else if (line.starts_with("CPU:") &&
+             (line.ends_with("EVENTS]") || line.ends_with("EVENTS DROPPED]"))) {
+    // "CPU:1 [LOST 25 EVENTS]" or trace-cmd's "CPU:1 [25 EVENTS DROPPED]". The number may be
+    // unknown.
+    take_until(line, line.ends_with("EVENTS]") ? "[LOST " : "[");
     timeline_.health()[Stat::dropped_events] += number<uint64_t>(take_until(line, " ")).value_or(1);
   } else if (events_ > 0 || promised_events_ > 0) {
     // What stands above the trace is a tool's banner.

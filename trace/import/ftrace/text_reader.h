@@ -28,6 +28,7 @@ class TextReader {
   Timeline& timeline_;
   Interpreter interpreter_;
   std::string partial_line_;
+  std::string body_;
   uint64_t lines_ = 0;
   uint64_t events_ = 0;
   uint64_t promised_events_ = 0;  ///< by the header

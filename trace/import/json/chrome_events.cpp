@@ -88,6 +88,7 @@ uint64_t ChromeEvents::task_id(std::string_view text) {
 const Process& ChromeEvents::process_of(const Record& record) {
   const Process& process = timeline_.process(task_id(record.pid));
   if (process.name.empty() && is_name(record.pid)) timeline_.set_name(process, record.pid);
+  if (record.pid.starts_with('-')) timeline_.set_id_signed(process);
   return process;
 }
 
@@ -95,6 +96,8 @@ const Thread& ChromeEvents::thread_of(const Record& record) {
   const uint64_t pid = process_of(record).pid;
   const Thread& thread = timeline_.thread(pid, record.tid.empty() ? pid : task_id(record.tid));
   if (thread.name.empty() && is_name(record.tid)) timeline_.set_name(thread, record.tid);
+  if ((record.tid.empty() ? record.pid : record.tid).starts_with('-'))
+    timeline_.set_id_signed(thread);
   return thread;
 }
 
@@ -141,20 +144,25 @@ void ChromeEvents::add_metadata(const Record& record) {
 
 bool ChromeEvents::add_slice(const Record& record, TrackEvent event) {
   event.track = &timeline_.track(thread_of(record));
-  Flow flow;
-  if (!record.bind_id.empty() && (is_set(record.flow_in) || is_set(record.flow_out))) {
-    flow = {intern(std::string(record.bind_id)), !is_set(record.flow_out)};
-    event.flows = {&flow, 1};
-  }
   if (record.ph != "X") {
     event.phase = record.ph == "B" ? Phase::begin : Phase::end;
     timeline_.add(event);
+    bind_flow(record);
     return true;
   }
   // Chrome leaves out the duration of what had not ended when it stopped tracing.
   const std::optional<int64_t> duration = record.dur.empty() ? -1 : nanoseconds(record.dur);
-  if (duration) timeline_.add_complete(event, *duration);
-  return duration.has_value();
+  if (!duration) return false;
+  timeline_.add_complete(event, *duration);
+  bind_flow(record);
+  return true;
+}
+
+void ChromeEvents::bind_flow(const Record& record) {
+  if (!record.bind_id.empty()) {
+    timeline_.bind_flow(is_set(record.flow_in), is_set(record.flow_out),
+                        intern(text_ = record.bind_id));
+  }
 }
 
 void ChromeEvents::add_instant(const Record& record, TrackEvent event) {
@@ -166,6 +174,7 @@ void ChromeEvents::add_instant(const Record& record, TrackEvent event) {
     event.track = &timeline_.track(thread_of(record));
   }
   timeline_.add(event);
+  bind_flow(record);
 }
 
 bool ChromeEvents::add_async(const Record& record, TrackEvent event) {
@@ -176,6 +185,7 @@ bool ChromeEvents::add_async(const Record& record, TrackEvent event) {
   const bool nests = phase == 'b' || phase == 'e' || phase == 'n';
   event.track = &timeline_.track(TrackKey{.process = &process_of(record), .name = record.name});
   timeline_.add_async(event, id_of(record, nests ? "" : record.name));
+  bind_flow(record);
   return true;
 }
 

@@ -28,6 +28,8 @@ class ChromeEvents {
   uint64_t intern(const std::string& id);
   void add_metadata(const Record& record);
   bool add_slice(const Record& record, TrackEvent event);
+  /// To the event that was just added.
+  void bind_flow(const Record& record);
   void add_instant(const Record& record, TrackEvent event);
   bool add_async(const Record& record, TrackEvent event);
   bool add_flow(const Record& record, int64_t time);

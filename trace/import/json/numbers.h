@@ -12,7 +12,7 @@ namespace jitprobe::trace::json {
 /// The part of `integer` for all but plain digits.
 std::optional<int64_t> unusual_integer(std::string_view text);
 
-/// Also of "7.0". Ids past 63 bits become negative. Inline, since each event has several.
+/// Also of "7.0". Ids past 63 bits keep their bits. Inline, since each event has several.
 inline std::optional<int64_t> integer(std::string_view text) {
   if (const auto value = number<uint64_t>(text)) return static_cast<int64_t>(*value);
   return unusual_integer(text);

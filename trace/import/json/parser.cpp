@@ -36,9 +36,13 @@ std::string_view without_banner(std::string_view text) {
 bool recognizes(std::string_view start) { return !without_banner(start).empty(); }
 
 void Parser::parse(std::span<const std::byte> bytes) {
+  std::string_view text = as_text(bytes);
   // The first bytes are those that were recognized.
-  splitter_.parse(std::exchange(has_begun_, true) ? as_text(bytes)
-                                                  : without_banner(as_text(bytes)));
+  if (!std::exchange(has_begun_, true)) {
+    text = without_banner(text);
+    if (Splitter::starts_with_event(text)) splitter_.open_array();
+  }
+  splitter_.parse(text);
 }
 
 void Parser::on_record(Section section, std::string_view text) {

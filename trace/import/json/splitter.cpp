@@ -19,6 +19,18 @@ void Splitter::parse(std::string_view text) {
   }
 }
 
+bool Splitter::starts_with_event(std::string_view text) {
+  struct Nobody : Listener {
+    void on_record(Section /*section*/, std::string_view /*text*/) override {}
+  } nobody;
+  Health uncounted;
+  Splitter trial(nobody, uncounted);
+  trial.parse(text);
+  return trial.is_event_ && !trial.has_events_;
+}
+
+void Splitter::open_array() { punctuate('['); }
+
 bool Splitter::punctuate(char next) {
   if (is_space(next) || next == ',') return true;
   switch (state_) {
@@ -130,6 +142,7 @@ void Splitter::end_token(std::string_view last_part) {
   switch (role_) {
     case Role::key:
       key_ = token_;
+      is_event_ |= key_ == "\"ph\"";
       state_ = State::before_value;
       break;
     case Role::type:

@@ -33,6 +33,11 @@ class Splitter {
   void parse(std::string_view text);
   void finish();
 
+  /// Whether the text begins with an event, as a log of one event a line does.
+  static bool starts_with_event(std::string_view text);
+  /// In place of the opening bracket that such a log lacks.
+  void open_array();
+
  private:
   enum class State : uint8_t { start, before_key, before_value, in_array, in_token, done };
   /// What the token that is being read is to the trace.
@@ -54,6 +59,7 @@ class Splitter {
   Section section_ = Section::trace_events;
   uint32_t objects_ = 0;  ///< 1 in the trace's object, 2 in that of `systemTraceEvents`
   bool has_events_ = false;
+  bool is_event_ = false;  ///< what was taken for the trace's object
   bool is_other_system_ = false;
   std::string key_;
   std::string token_;

@@ -125,10 +125,14 @@ class Parser : public Importer {
   /// The first pass: keeps the packet, and takes what holds for the whole trace.
   void accept(std::string_view bytes, bool may_be_compressed) {
     try {
-      if (const auto packed = find_field(bytes, packet::kCompressed)) {
+      std::optional<Field> packed;
+      for_each_field(bytes, [&](const Field& field) {
+        if (field.tag == packet::kCompressed || field.tag == packet::kZstd) packed = field;
+      });
+      if (packed) {
         if (!may_be_compressed)
           throw Refusal("it has compressed packets within compressed packets");
-        unpack(packed->bytes);
+        unpack(*packed);
       } else if (!bytes.empty()) {
         const std::string_view packet = keep(bytes);
         timeline_.budget().earn(packet.size());
@@ -140,14 +144,20 @@ class Parser : public Importer {
     }
   }
 
-  void unpack(std::string_view packed) {
-    if (!inflater_) inflater_.emplace(Inflater::Framing::gzip_or_zlib, inside(origin_));
-    inflater_->reset();
+  void unpack(const Field& packed) {
+    const bool is_zstd = packed.tag == packet::kZstd;
+    std::optional<Inflater>& inflater = is_zstd ? zstd_inflater_ : zlib_inflater_;
+    if (!inflater) {
+      if (!content_) content_ = inside(origin_);
+      inflater.emplace(is_zstd ? Inflater::Framing::zstd : Inflater::Framing::gzip_or_zlib,
+                       *content_);
+    }
+    inflater->reset();
     PacketStream stream;
-    inflater_->inflate(packed, [&](std::string_view bytes) {
+    inflater->inflate(packed.bytes, [&](std::string_view bytes) {
       stream.parse(bytes, [&](std::string_view packet) { accept(packet, false); });
     });
-    if (!inflater_->has_ended() || stream.is_damaged() || stream.is_within_packet()) {
+    if (!inflater->has_ended() || stream.is_damaged() || stream.is_within_packet()) {
       ++health()[Stat::damaged_chunks];
     }
   }
@@ -168,8 +178,6 @@ class Parser : public Importer {
       case packet::kProcess: descriptors_.add_process(content); break;
       case packet::kProcessTree: descriptors_.add_process_tree(content); break;
       case packet::kSystemInfo: kernel_.add_system_info(content); break;
-      case packet::kZstd:
-        throw Refusal("its packets are compressed with zstd; record it with deflate or none");
       case 0:
       case packet::kThread:
       case packet::kEvent:
@@ -229,7 +237,9 @@ class Parser : public Importer {
   Timeline timeline_;
   Origin origin_;
   PacketStream stream_;
-  std::optional<Inflater> inflater_;
+  std::optional<Origin> content_;
+  std::optional<Inflater> zlib_inflater_;
+  std::optional<Inflater> zstd_inflater_;
   std::deque<std::string> blocks_;
   std::deque<std::string_view> packets_;
   std::unordered_map<uint32_t, Sequence> sequences_;

@@ -15,7 +15,7 @@ namespace legacy {
 constexpr uint32_t kNameId = 1, kPhase = 2, kDuration = 3, kId = 6, kIdScope = 7, kBindId = 8,
                    kLocalId = 10, kGlobalId = 11, kBindsToEnclosing = 12, kFlowDirection = 13,
                    kInstantScope = 14, kPid = 18, kTid = 19;
-constexpr uint64_t kFlowIn = 1, kGlobal = 1, kProcess = 2;
+constexpr uint64_t kFlowIn = 1, kFlowOut = 2, kGlobal = 1, kProcess = 2;
 }  // namespace legacy
 
 constexpr uint64_t kMicrosecond = 1000;
@@ -98,10 +98,6 @@ void TrackEvents::add(int64_t time, std::string_view message, Sequence& sequence
   if (decoded.name.empty() && !decoded.legacy.empty()) {
     decoded.name = sequence.find(Table::names, number_of(decoded.legacy, legacy::kNameId));
   }
-  if (const auto id = find_field(decoded.legacy, legacy::kBindId)) {
-    const uint64_t direction = number_of(decoded.legacy, legacy::kFlowDirection);
-    if (direction != 0) decoded.flows.push_back({id->number, direction == legacy::kFlowIn});
-  }
   TrackEvent event = {.time = time,
                       .track = &track_of(decoded, sequence),
                       .name = decoded.name,
@@ -111,8 +107,14 @@ void TrackEvents::add(int64_t time, std::string_view message, Sequence& sequence
   if (decoded.type >= kBegin && decoded.type <= kInstant) {
     event.phase = static_cast<Phase>(decoded.type - kBegin);
     timeline_.add(event);
-  } else {
-    add_legacy(event, decoded.legacy);
+  } else if (!add_legacy(event, decoded.legacy)) {
+    return;
+  }
+  if (const auto id = find_field(decoded.legacy, legacy::kBindId)) {
+    const uint64_t direction = number_of(decoded.legacy, legacy::kFlowDirection);
+    timeline_.bind_flow(
+        (direction & legacy::kFlowIn) != 0, (direction & legacy::kFlowOut) != 0,
+        bind_ids_.try_emplace(id->number, ~uint64_t{bind_ids_.size()}).first->second);
   }
 }
 
@@ -152,7 +154,7 @@ const Track& TrackEvents::track_of(const Decoded& event, const Sequence& sequenc
   return descriptors_.track(event.uuid.value_or(sequence.track), false);
 }
 
-void TrackEvents::add_legacy(TrackEvent event, std::string_view legacy) {
+bool TrackEvents::add_legacy(TrackEvent event, std::string_view legacy) {
   const auto add_flow = [&](FlowPoint point) {
     timeline_.add_flow(event.time, *event.track, point, unique_id(event, legacy));
   };
@@ -183,14 +185,15 @@ void TrackEvents::add_legacy(TrackEvent event, std::string_view legacy) {
     case 'n':
     case 'T':
     case 'p': add_async(event, Phase::instant, legacy); break;
-    case 's': add_flow(FlowPoint::start); break;
-    case 't': add_flow(FlowPoint::step); break;
+    case 's': add_flow(FlowPoint::start); return false;
+    case 't': add_flow(FlowPoint::step); return false;
     case 'f':
       add_flow(number_of(legacy, legacy::kBindsToEnclosing) != 0 ? FlowPoint::end
                                                                  : FlowPoint::end_at_next);
-      break;
-    default: timeline_.health().skip("perfetto_events_of_other_kinds");
+      return false;
+    default: timeline_.health().skip("perfetto_events_of_other_kinds"); return false;
   }
+  return true;
 }
 
 void TrackEvents::add_async(TrackEvent event, Phase phase, std::string_view legacy) {

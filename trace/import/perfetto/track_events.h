@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "trace/import/perfetto/annotations.h"
@@ -50,7 +51,8 @@ class TrackEvents {
   void add_counters(int64_t time, const Counters& counters, const std::vector<uint64_t>& usual,
                     Sequence& sequence);
   const Track& track_of(const Decoded& event, const Sequence& sequence);
-  void add_legacy(TrackEvent event, std::string_view legacy);
+  /// Whether it was a slice or an instant.
+  bool add_legacy(TrackEvent event, std::string_view legacy);
   void add_async(TrackEvent event, Phase phase, std::string_view legacy);
   uint64_t unique_id(const TrackEvent& event, std::string_view legacy);
 
@@ -59,6 +61,8 @@ class TrackEvents {
   Annotations annotations_;
   /// By process, id, category and scope.
   std::map<std::tuple<const Process*, uint64_t, std::string, std::string_view>, uint64_t> ids_;
+  /// These count down, and so never meet those.
+  std::unordered_map<uint64_t, uint64_t> bind_ids_;
 };
 
 }  // namespace jitprobe::trace::perfetto

@@ -1,4 +1,5 @@
 // The report of Android's systrace.py: a viewer, and then a script element for each source of data.
+// In older ones, the kernel's text was a string in a script.
 #include <algorithm>
 #include <string>
 
@@ -10,8 +11,14 @@ namespace jitprobe::trace::systrace {
 namespace {
 
 constexpr size_t kNone = std::string_view::npos;
-constexpr std::string_view kOpening = R"(<script class="trace-data" type="application/text">)";
-constexpr std::string_view kClosing = "</script>";
+
+struct Frame {
+  std::string_view opening;
+  std::string_view closing;
+};
+
+constexpr Frame kElement = {R"(<script class="trace-data" type="application/text">)", "</script>"};
+constexpr Frame kString = {R"(var linuxPerfData = "\)", R"(\n";)"};
 constexpr std::string_view kKernelText = "# tracer";
 
 class HtmlParser : public Importer {
@@ -47,7 +54,11 @@ class HtmlParser : public Importer {
   bool advance(std::string_view& rest) {
     if (place_ == Place::opened) return choose(rest);
     const bool is_inside = place_ == Place::kernel_text;
-    const std::string_view tag = is_inside ? kClosing : kOpening;
+    if (!is_inside) {
+      const size_t element = rest.find(kElement.opening);
+      frame_ = rest.substr(0, element).find(kString.opening) != kNone ? &kString : &kElement;
+    }
+    const std::string_view tag = is_inside ? frame_->closing : frame_->opening;
     const size_t at = rest.find(tag);
     const size_t before = at != kNone ? at : rest.size() - std::min(rest.size(), tag.size());
     if (is_inside) reader_.parse(rest.substr(0, before));
@@ -60,6 +71,14 @@ class HtmlParser : public Importer {
   }
 
   bool choose(std::string_view& rest) {
+    if (frame_ == &kString) {
+      if (rest.empty()) return false;
+      // The viewer's own code has those words too.
+      const bool is_text = rest.front() == '\n' || rest.front() == '\r';
+      place_ = is_text ? Place::kernel_text : Place::outside;
+      has_kernel_text_ |= is_text;
+      return true;
+    }
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of(" \t\r\n")));
     if (rest.size() < kKernelText.size()) return false;
     place_ = rest.starts_with(kKernelText) ? Place::kernel_text : Place::outside;
@@ -71,6 +90,7 @@ class HtmlParser : public Importer {
   Timeline timeline_;
   ftrace::TextReader reader_{timeline_};
   std::string pending_;
+  const Frame* frame_ = &kElement;
   Place place_ = Place::outside;
   bool has_kernel_text_ = false;
 };
@@ -80,7 +100,8 @@ class HtmlParser : public Importer {
 bool recognizes_html(std::string_view start) {
   constexpr size_t kMaxPreambleSize = 256;
   const auto has = [&](std::string_view text) { return start.find(text) != kNone; };
-  return start.find("<html") < kMaxPreambleSize && (has("Android System Trace") || has(kOpening));
+  return start.find("<html") < kMaxPreambleSize &&
+         (has("Android System Trace") || has(kElement.opening) || has(kString.opening));
 }
 
 std::unique_ptr<Importer> make_html_parser(Sink& sink, const Origin& /*origin*/) {

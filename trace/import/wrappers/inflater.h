@@ -9,8 +9,6 @@
 
 #include "trace/import/importer.h"
 
-struct z_stream_s;  // NOLINT(readability-identifier-naming): zlib's name
-
 namespace jitprobe::trace {
 
 /// Where the content of a wrapper at `origin` comes from. Refuses one that is nested too deeply.
@@ -18,7 +16,7 @@ Origin inside(const Origin& origin);
 
 class Inflater {
  public:
-  enum class Framing : uint8_t { gzip_or_zlib, none };
+  enum class Framing : uint8_t { gzip_or_zlib, none, zstd };
   using Write = std::function<void(std::string_view)>;
 
   /// `content` is what inside() gave.
@@ -34,7 +32,11 @@ class Inflater {
   void reset();
 
  private:
-  std::unique_ptr<z_stream_s> stream_;
+  class Codec;
+  class Zlib;
+  class Zstd;
+
+  std::unique_ptr<Codec> codec_;
   Origin content_;
   std::vector<char> buffer_;
   bool has_ended_ = false;

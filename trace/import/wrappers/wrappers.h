@@ -12,6 +12,9 @@ bool is_gzip(std::string_view start);
 bool is_zlib(std::string_view start);
 std::unique_ptr<Importer> make_gzip_or_zlib_importer(Sink& sink, const Origin& origin);
 
+bool is_zstd(std::string_view start);
+std::unique_ptr<Importer> make_zstd_importer(Sink& sink, const Origin& origin);
+
 bool is_zip(std::string_view start);
 std::unique_ptr<Importer> make_zip_importer(Sink& sink, const Origin& origin);
 

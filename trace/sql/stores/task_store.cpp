@@ -19,14 +19,24 @@ std::string_view type_of(const Track& track) {
 TaskStore::TaskStore(StringPool& texts)
     : texts_(texts), processes_(1), threads_{{.name = texts.intern("swapper"), .upid = 0}} {}
 
+int64_t TaskStore::digits_of(const auto& task, uint64_t id) {
+  return id > INT64_MAX && !task.is_id_signed ? texts_.intern(id_text(task)) : kNone;
+}
+
+SqlValue TaskStore::id_of(const TaskRow& row) const {
+  return row.id_digits == kNone ? SqlValue(row.system_id) : SqlValue(texts_[row.id_digits]);
+}
+
 void TaskStore::add(const Process& process) {
   element(processes_, upid_of(process)) = {static_cast<int64_t>(process.pid),
-                                           texts_.intern_or_none(process.name), process.sort_index};
+                                           texts_.intern_or_none(process.name), process.sort_index,
+                                           kNone, digits_of(process, process.pid)};
 }
 
 void TaskStore::add(const Thread& thread) {
   TaskRow& row = element(threads_, utid_of(thread));
   row.system_id = static_cast<int64_t>(thread.tid);
+  row.id_digits = digits_of(thread, thread.tid);
   row.name = texts_.intern_or_none(thread.name);
   row.sort_index = thread.sort_index;
   row.upid = thread.process != nullptr ? upid_of(*thread.process) : kNone;
@@ -59,7 +69,7 @@ std::vector<Table> TaskStore::tables() const {
        {
            row_number("id"),
            row_number("upid"),
-           integer("pid", stored(processes_, &TaskRow::system_id)),
+           computed("pid", "INTEGER", [this](size_t row) { return id_of(processes_[row]); }),
            interned("name", texts_, stored(processes_, &TaskRow::name)),
            absent("start_ts"),
            absent("end_ts"),
@@ -76,7 +86,7 @@ std::vector<Table> TaskStore::tables() const {
        {
            row_number("id"),
            row_number("utid"),
-           integer("tid", stored(threads_, &TaskRow::system_id)),
+           computed("tid", "INTEGER", [this](size_t row) { return id_of(threads_[row]); }),
            interned("name", texts_, stored(threads_, &TaskRow::name)),
            absent("start_ts"),
            absent("end_ts"),

@@ -29,7 +29,8 @@ class TaskStore {
     int64_t system_id = 0;
     int64_t name = kNone;
     int64_t sort_index = 0;
-    int64_t upid = kNone;  ///< of a thread
+    int64_t upid = kNone;       ///< of a thread
+    int64_t id_digits = kNone;  ///< of an id that no integer of SQL holds
   };
 
   struct TrackRow {
@@ -41,6 +42,8 @@ class TaskStore {
     bool is_counter = false;
   };
 
+  int64_t digits_of(const auto& task, uint64_t id);
+  SqlValue id_of(const TaskRow& row) const;
   SqlValue is_main_thread(size_t utid) const;
 
   StringPool& texts_;
