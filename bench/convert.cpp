@@ -32,7 +32,7 @@ const Rows kRows = {
     time_of("convert/perfetto/10M", k10M, "out.pftrace", kRecord10M, 10),
     // Linear: an event takes no longer in a trace of ten times the size.
     time_of("convert/perfetto/100M", k100M, "out.pftrace", "convert/perfetto/10M", 1.25),
-    time_of("convert/json/10M", k10M, "out.json", kRecord10M, std::nullopt),
+    time_of("convert/json/10M", k10M, "out.json", kRecord10M, 8.2),
     memory_of("convert/perfetto/10M/memory", k10M),
     memory_of("convert/perfetto/100M/memory", k100M),
 };

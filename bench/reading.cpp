@@ -48,7 +48,7 @@ const Rows kRows = {
     time_of("report", "10M/slices", Shape::slices, k10M, "read/record/10M/slices", 4),
     memory_of("report", "10M", k10M),
     memory_of("report", "100M", k100M),
-    time_of("print", "10M", Shape::snapshots, k10M, kRecord10M, std::nullopt),
+    time_of("print", "10M", Shape::snapshots, k10M, kRecord10M, 4.4),
     // Linear: an event takes no longer in a trace of ten times the size.
     time_of("print", "100M", Shape::snapshots, k100M, "read/print/10M", 1.25),
     memory_of("print", "10M", k10M),

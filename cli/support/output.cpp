@@ -50,6 +50,12 @@ void Output::flush() {
     if (written < 0) fail(errno);
     rest.remove_prefix(written);
   }
+  since_writeback_ += buffer_.size();
+  if (will_be_synced_ && since_writeback_ >= kWritebackSize) {
+    // The disk works while we do. Errors show at the sync.
+    sync_file_range(fd_, 0, 0, SYNC_FILE_RANGE_WRITE);
+    since_writeback_ = 0;
+  }
   buffer_.clear();
 }
 
@@ -82,6 +88,7 @@ OutputFile::OutputFile(const std::filesystem::path& path, mode_t mode) {
     fail(errno);
   }
   fchmod(fd(), exists ? existing.st_mode & ACCESSPERMS : mode & ~current_umask());
+  expect_sync();
 }
 
 OutputFile::~OutputFile() {

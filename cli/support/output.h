@@ -40,14 +40,18 @@ class Output {
   [[noreturn]] void fail(int error) const;
   int fd() const { return fd_; }
   void set_fd(int fd) { fd_ = fd; }
+  void expect_sync() { will_be_synced_ = true; }
   void set_name(std::string_view name);
 
  private:
   static constexpr size_t kFlushSize = size_t{64} * 1024;
+  static constexpr size_t kWritebackSize = size_t{8} << 20;
 
   int fd_ = STDOUT_FILENO;
   std::string name_ = "standard output";
   std::string buffer_;
+  bool will_be_synced_ = false;
+  size_t since_writeback_ = 0;
 };
 
 /// Until commit(), what was at `path` stays as it is, and neither an error nor Ctrl-C leaves a file

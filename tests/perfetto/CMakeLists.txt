@@ -1,5 +1,5 @@
 jitprobe_test(perfetto
-  SOURCES perfetto_test.cpp
+  SOURCES perfetto_test.cpp samples_test.cpp
   USES jitprobe_test_support)
 add_dependencies(perfetto_test jitprobe_cli)
 target_compile_definitions(perfetto_test PRIVATE

@@ -239,22 +239,5 @@ TEST_F(Sample, HasItsCounts) {
   }
 }
 
-TEST_F(Sample, AgreesWithPerfetto) {
-  if (!has_perfetto()) GTEST_SKIP() << "Perfetto is not installed";
-  const string sql =
-      "select count(*), sum(ts % 1000003), sum(max(dur, 0)), sum(tid) from sched join thread using "
-      "(utid) union all select count(*), sum(ts % 1000003), sum(max(dur, 0)), sum(tid) from slice "
-      "s "
-      "join thread_track t on t.id = track_id join thread using (utid) "
-      "where s.name like 'Choreographer%' or category = 'toplevel'";
-  for (const char* file : {kChrome, kAndroid})
-    EXPECT_EQ(rows(file, sql), perfetto_query(file, sql));
-
-  // Perfetto leaves some asynchronous slices of that category unfinished, and we end them.
-  const string all =
-      "select count(*), sum(max(dur, 0)) from slice where category is not 'navigation'";
-  EXPECT_EQ(rows(kChrome, all), perfetto_query(kChrome, all));
-}
-
 }  // namespace
 }  // namespace jitprobe::test

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <deque>
 #include <set>
@@ -13,6 +12,7 @@
 
 #include "printer/escape.h"
 #include "trace/export/ftrace_text.h"
+#include "trace/export/text_buffer.h"
 #include "trace/export/writers.h"
 
 namespace jitprobe::trace {
@@ -23,7 +23,9 @@ constexpr int64_t kMaxExact = (int64_t{1} << 53) - 1;
 
 class JsonWriter : public Sink {
  public:
-  explicit JsonWriter(WriteBytes write) : write_(std::move(write)) {}
+  explicit JsonWriter(WriteBytes write) : write_(std::move(write)) {
+    out_ += R"({"traceEvents":[)";
+  }
 
   void on_process(const Process& process) override {
     add_task("process", exported_pid(process), 0, exported_name(process), process.sort_index);
@@ -149,9 +151,9 @@ class JsonWriter : public Sink {
       start_event(phase, pid, pid);
     }
     // The leading 1 keeps the fraction's zeros, and makes way for the point.
-    append_short(FMT_COMPILE(R"(,"ts":{}{}{})"), std::string_view("-", event.time < 0 ? 1 : 0),
-                 std::abs(event.time / 1000), 1000 + std::abs(event.time % 1000));
-    out_[out_.size() - 4] = '.';
+    out_.format_short(FMT_COMPILE(R"(,"ts":{}{}{})"), std::string_view("-", event.time < 0 ? 1 : 0),
+                      std::abs(event.time / 1000), 1000 + std::abs(event.time % 1000));
+    out_.from_end(4) = '.';
     if (phase != "E") {
       out_ += ",\"name\":";
       append_value(event.name);
@@ -165,18 +167,18 @@ class JsonWriter : public Sink {
   }
 
   void start_event(std::string_view phase, int32_t pid, int32_t tid) {
-    append_short(FMT_COMPILE(R"({}{{"ph":"{}","pid":{},"tid":{})"),
-                 std::exchange(separator_, ",\n"), phase[0], pid, tid);
+    out_.format_short(FMT_COMPILE(R"({}{{"ph":"{}","pid":{},"tid":{})"),
+                      std::exchange(separator_, ",\n"), phase[0], pid, tid);
   }
 
   void finish_event(std::span<const Argument> arguments) {
     for (const Argument& argument : arguments) {
-      out_ += &argument == arguments.data() ? ",\"args\":{" : ",";
+      &argument == arguments.data() ? out_ += ",\"args\":{" : out_ += ',';
       append_value(bare_key(argument.key));
       out_ += ':';
       std::visit([this](auto value) { this->append_value(value); }, argument.value);
     }
-    out_ += arguments.empty() ? "}" : "}}";
+    arguments.empty() ? out_ += '}' : out_ += "}}";
     flush_if_full();
   }
 
@@ -188,57 +190,54 @@ class JsonWriter : public Sink {
   void append_value(uint64_t value) { append_number(value, value <= uint64_t{kMaxExact}); }
   void append_value(double value) { append_number(value, std::isfinite(value)); }
   void append_value(std::string_view text) {
+    out_ += '"';
+    append_in_string(text);
+    out_ += '"';
+  }
+
+  /// Catapult's tools put traces into pages, so `<` is escaped too.
+  void append_in_string(std::string_view text) {
     const auto is_plain = [](char c) {
       return c >= ' ' && c <= '~' && c != '"' && c != '\\' && c != '<';
     };
     if (std::ranges::all_of(text, is_plain)) {
-      (out_ += '"').append(text) += '"';
+      out_ += text;
       return;
     }
-    // Catapult's tools put traces into pages, so `<` is escaped too.
     std::string quoted;
     append_json_string(quoted, valid_utf8(text));
-    for (const char c : quoted) c == '<' ? out_ += "\\u003c" : out_ += c;
+    for (const char c : std::string_view(quoted).substr(1, quoted.size() - 2)) {
+      c == '<' ? out_ += "\\u003c" : out_ += c;
+    }
   }
 
   void append_number(auto value, bool is_exact) {
     if (!is_exact) out_ += '"';
-    append_short(FMT_COMPILE("{}"), value);
+    out_.format_short(FMT_COMPILE("{}"), value);
     if (!is_exact) out_ += '"';
   }
 
   void append_scheduling() {
-    const auto append_to_string = [&](std::string_view lines) {
-      const size_t start = out_.size();
-      append_value(lines);
-      out_.erase(start, 1).pop_back();  // its own quotes
-      flush_if_full();
-    };
     out_ += ",\n\"systemTraceEvents\":\"";
-    append_to_string(kFtraceHeader);
+    append_in_string(kFtraceHeader);
     for (const auto& entry : scheduling_) {
-      append_to_string(std::visit([](const auto& event) { return ftrace_line(event); }, entry));
+      append_in_string(std::visit([](const auto& event) { return ftrace_line(event); }, entry));
+      flush_if_full();
     }
     out_ += '"';
   }
 
-  /// For numbers and fixed text only.
-  void append_short(const auto& format, const auto&... values) {
-    std::array<char, 80> text;
-    out_.append(text.data(), fmt::format_to(text.data(), format, values...) - text.data());
-  }
-
   void flush_if_full() {
-    if (out_.size() >= kExportPieceSize) flush();
+    if (out_.text().size() >= kExportPieceSize) flush();
   }
 
   void flush() {
-    write_(out_);
+    write_(out_.text());
     out_.clear();
   }
 
   WriteBytes write_;
-  std::string out_ = "{\"traceEvents\":[";
+  TextBuffer out_;
   std::string_view separator_ = "\n";
   std::unordered_map<uint32_t, std::vector<OpenSlice>> open_slices_;
   std::unordered_set<uint64_t> flows_;

@@ -85,6 +85,16 @@ TEST_F(ManualProbes, LessData) {
                                     "long: rcx:<0x65 101>", "value: rax:<0x65 101>"));
 }
 
+TEST_F(ManualProbes, Slices) {
+  record();
+#include "probes/slices.inc"
+  finish<void(long)>()(7);
+  EXPECT_THAT(events(), ElementsAre("request: rdi:<0x7 7>", "request: rdi:<0x7 7>"));
+  const LoadedTrace trace = load_trace("run.jpt");
+  ASSERT_EQ(trace.slices.size(), 1);
+  EXPECT_EQ(trace.slices[0].ending, trace::SliceEnding::normal);
+}
+
 TEST_F(ManualProbes, Conditions) {
   a.cmp(x86::rdi, x86::rsi);
 #include "probes/conditions.inc"

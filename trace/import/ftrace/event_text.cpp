@@ -225,6 +225,23 @@ bool write_layout(const Layout& layout, std::span<const EventField> fields, std:
   return true;
 }
 
+/// Drivers keep the parts of a marker in fields: its letter, or a bit for each of B, E and C.
+bool write_marker_of_parts(std::span<const EventField> fields, std::string& body) {
+  const auto number_in = [&](std::string_view name) {
+    const auto field = std::ranges::find(fields, name, &EventField::name);
+    return field == fields.end() ? 0 : field->number;
+  };
+  const auto is = [&](char letter, uint64_t bit) {
+    return number_in("type") == static_cast<uint64_t>(letter) || number_in("flag") == bit;
+  };
+  static const Layout kBegin = {{"B|", "pid"}, {"|", "name"}};
+  static const Layout kEnd = {{"E|", "pid"}};
+  static const Layout kCounter = {{"C|", "pid"}, {"|", "name"}, {"|", "value"}};
+  return (is('B', 1) && write_layout(kBegin, fields, body)) ||
+         (is('E', 2) && write_layout(kEnd, fields, body)) ||
+         (is('C', 4) && write_layout(kCounter, fields, body));
+}
+
 }  // namespace
 
 std::string_view shown_name(std::string_view event) {
@@ -238,6 +255,8 @@ void write_body(std::string_view event, std::span<const EventField> fields, std:
     throw Refusal(fmt::format("an event's fields pass the limit of {} MiB, so it is damaged",
                               kMaxLineSize >> 20));
   }
+  const bool is_marker = shown_name(event) == kMarkerEvent;
+  if (is_marker && write_marker_of_parts(fields, body)) return;
   static const auto kLayouts = make_layouts();
   if (const auto found = kLayouts.find(shown_name(event)); found != kLayouts.end()) {
     for (const Layout& layout : found->second) {
@@ -246,7 +265,7 @@ void write_body(std::string_view event, std::span<const EventField> fields, std:
   }
   body.clear();
   // Kernels differ in what they call a marker's text.
-  if (shown_name(event) == kMarkerEvent && std::ranges::count_if(fields, holds_text) == 1) {
+  if (is_marker && std::ranges::count_if(fields, holds_text) == 1) {
     return line(*std::ranges::find_if(fields, holds_text), body);
   }
   for (const EventField& field : fields) {

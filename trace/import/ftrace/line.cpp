@@ -99,7 +99,7 @@ std::optional<KernelEvent> parse_around(std::string_view line, size_t bracket) {
   if (event.flag_text.find(' ') != kNone) return std::nullopt;
   const std::string_view task = line.substr(0, bracket);
   std::string_view message = trim_left(line.substr(bracket + 1 + colon + 1));
-  if (!parse_task(task, event) && !parse_perf_task(task, message, event)) return std::nullopt;
+  if (!parse_perf_task(task, message, event) && !parse_task(task, event)) return std::nullopt;
   parse_message(message, event);
   return event;
 }

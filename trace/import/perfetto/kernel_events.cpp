@@ -63,6 +63,9 @@ constexpr std::array kLayouts = {
     Layout{235, "task_newtask", {"pid", "$comm", "+clone_flags", "oom_score_adj"}},
     Layout{236, "task_rename", {"pid", "$oldcomm", "$newcomm", "oom_score_adj"}},
     Layout{240, "sched_process_free", {"$comm", "pid", "prio"}},
+    // The markers of Samsung's and Google's drivers.
+    Layout{331, kMarkerEvent, {"flag", "$name", "pid", "value"}},
+    Layout{348, kMarkerEvent, {"pid", "$trace_name", "trace_begin", "$name", "type", "value"}},
 };
 
 /// Those that `values` lacks are zero.

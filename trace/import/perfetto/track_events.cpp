@@ -148,10 +148,12 @@ const Track& TrackEvents::track_of(const Decoded& event, const Sequence& sequenc
     return timeline_.track(
         TrackKey{.process = &timeline_.process(static_cast<uint32_t>(pid->number))});
   }
-  if (!event.uuid && sequence.track == 0 && sequence.thread != nullptr) {
+  // Chrome writes track 0 into an old event that has a time of its own, and still means its thread.
+  const bool has_track = event.uuid && (*event.uuid != 0 || event.type != 0);
+  if (!has_track && sequence.track == 0 && sequence.thread != nullptr) {
     return timeline_.track(*sequence.thread);
   }
-  return descriptors_.track(event.uuid.value_or(sequence.track), false);
+  return descriptors_.track(has_track ? *event.uuid : sequence.track, false);
 }
 
 bool TrackEvents::add_legacy(TrackEvent event, std::string_view legacy) {
