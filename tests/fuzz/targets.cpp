@@ -22,7 +22,7 @@ using namespace trace;
 
 template <typename Parser>
 std::unique_ptr<Importer> make(Sink& sink, const Origin& /*origin*/) {
-  return std::make_unique<Parser>(sink);
+  return std::make_unique<Parser>(sink, Origin{});
 }
 
 // Not through trace::make_importer, which would join the pieces of a small input again.
@@ -41,9 +41,10 @@ bool run_jpt(std::string_view input, Uses uses) {
   return check_trace(expand(input), make<jpt::Parser>, uses, input.size());
 }
 
-/// Its parser looks for a banner only in the first piece, which make_importer sees to.
+/// Its parser looks for a banner and for lines only in the first piece, which make_importer sees
+/// to.
 bool run_json(std::string_view input, Uses uses) {
-  return input.starts_with("[{") || input.starts_with("{\"")
+  return input.starts_with("[{") || input.starts_with(R"({"traceEvents":[)")
              ? run<json::recognizes, make<json::Parser>>(input, uses)
              : run<json::recognizes, make_importer>(input, uses);
 }
@@ -58,6 +59,7 @@ bool run_systrace(std::string_view input, Uses uses) {
 bool run_wrappers(std::string_view input, Uses uses) {
   return run<is_gzip, make_gzip_or_zlib_importer>(input, uses) ||
          run<is_zlib, make_gzip_or_zlib_importer>(input, uses) ||
+         run<is_zstd, make_zstd_importer>(input, uses) ||
          run<is_zip, make_zip_importer>(input, uses);
 }
 

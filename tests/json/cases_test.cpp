@@ -40,6 +40,33 @@ TEST(Cases, EndsWithoutNamesKeepTheirOrder) {
   EXPECT_EQ(trace.ask(kSlices), "a|1000|2000|0;b|2000|0|1;");
 }
 
+TEST(Cases, AnEndFromBeforeTheTraceTakesNoBegin) {
+  JsonTrace trace(R"([{"ph":"E","name":"a","ts":1}, {"ph":"B","name":"a","ts":1},
+                      {"ph":"E","name":"a","ts":2}, {"ph":"B","name":"a","ts":2},
+                      {"ph":"E","name":"a","ts":3}])");
+  EXPECT_EQ(trace.ask(kSlices), "a|1000|1000|0;a|2000|1000|0;");
+}
+
+TEST(Cases, AnEndClosesTheLatestOfItsNameOrElseTheInnermost) {
+  JsonTrace trace(R"([{"ph":"B","name":"b","ts":0}, {"ph":"B","name":"a","ts":1},
+                      {"ph":"B","name":"b","ts":2}, {"ph":"B","name":"c","ts":3},
+                      {"ph":"E","name":"a","ts":4}, {"ph":"E","name":"b","ts":5},
+                      {"ph":"E","ts":6}, {"ph":"E","name":"b","ts":9}])");
+  EXPECT_EQ(trace.ask("select name, dur from slice order by ts"), "b|9000;a|3000;b|3000;c|3000;");
+}
+
+TEST(Cases, FlowsSurviveTheOrderingOfTheirSlices) {
+  JsonTrace trace(R"([
+    {"ph":"X","name":"a","ts":0,"dur":2,"tid":1}, {"ph":"s","id":1,"ts":0,"tid":1},
+    {"ph":"s","id":3,"ts":1,"tid":1},
+    {"ph":"X","name":"kid","ts":10,"dur":1,"tid":2},
+    {"ph":"X","name":"out","ts":10,"dur":2,"tid":1}, {"ph":"s","id":2,"ts":10,"tid":1},
+    {"ph":"f","id":1,"ts":10,"tid":2},
+    {"ph":"X","name":"in","ts":10,"dur":5,"tid":2}, {"ph":"f","bp":"e","id":2,"ts":10,"tid":2},
+    {"ph":"f","bp":"e","id":3,"ts":12,"tid":2}, {"ph":"X","name":"late","ts":12,"dur":9,"tid":2}])");
+  EXPECT_EQ(trace.ask(kFlows), "a|in;a|late;out|in;");
+}
+
 TEST(Cases, FlowsAndChildrenFindTheSliceThatOverlaps) {
   JsonTrace trace(text_of("overlap_flow.json"));
   EXPECT_EQ(trace.ask(kFlows), "launch_a|kernel_a;launch_b|kernel_b;");
@@ -94,6 +121,9 @@ TEST(Cases, OneEventALine) {
     EXPECT_EQ(trace.ask(kSlices), "one|0|5000|0;two|10000|5000|0;");
     EXPECT_THAT(warnings(trace.health()), IsEmpty());
   }
+  JsonTrace mended(R"({"args":{"a":")" + std::string(20'000, 'x') + "\n" + text);
+  EXPECT_EQ(mended.ask(kSlices), "one|0|5000|0;two|10000|5000|0;");
+  EXPECT_THAT(warnings(mended.health()), ElementsAre("skipped 1 damaged event"));
   JsonTrace cut(text.substr(0, text.size() - 5));
   EXPECT_EQ(cut.ask(kSlices), "one|0|5000|0;");
   EXPECT_THAT(warnings(cut.health()), ElementsAre(HasSubstr("cut off")));

@@ -106,11 +106,11 @@ TEST_F(Limits, OfWrappers) {
 
   const string bomb = deflated(interned_trace() + "\n" + varint(250 * kMebibyte), kGzip) +
                       repeated(deflated(string(kMebibyte, 0), kGzip), 130);
-  EXPECT_THAT(refusal(deflated(bomb, kGzip)), HasSubstr("unpacks to more than 8 MiB"));
+  EXPECT_THAT(refusal(deflated(bomb, kGzip)), HasSubstr("unpacks to more than 128 MiB"));
 
   write(deflated("[", kGzip) +
         repeated(deflated(repeated(R"({"ph":"i","ts":1},)", 50'000), kGzip), 400));
-  EXPECT_THAT(capped("$0 report in", 1, 300), HasSubstr("unpacks to more than 8 MiB"));
+  EXPECT_THAT(capped("$0 report in", 1, 300), HasSubstr("more memory than 64 MiB"));
 }
 
 TEST_F(Limits, OfJson) {

@@ -45,6 +45,10 @@ void Backlog::add(Kind kind, const TrackEvent& event, uint64_t value) {
       return 0;
     }
   };
+  std::vector<uint64_t> arriving;
+  if (kind == Kind::complete || (kind == Kind::plain && event.phase == Phase::begin)) {
+    arriving = take_flows_into(event, kind == Kind::complete);
+  }
   const auto first_detail = static_cast<uint32_t>(details_.size());
   for (const Argument& argument : event.arguments) {
     details_.push_back({std::visit(bits_of, argument.value), texts_.intern(argument.key),
@@ -57,6 +61,24 @@ void Backlog::add(Kind kind, const TrackEvent& event, uint64_t value) {
                     texts_.intern(event.name), texts_.intern(event.category), first_detail,
                     static_cast<uint32_t>(event.arguments.size() + event.flows.size()), kind,
                     static_cast<uint8_t>(event.phase)});
+  for (const uint64_t id : arriving) bind_flow(FlowPoint::end, id);
+}
+
+// A begin stands where it happened, but a complete slice may be written after what it holds.
+std::vector<uint64_t> Backlog::take_flows_into(const TrackEvent& slice, bool is_complete) {
+  std::vector<uint64_t> ids;
+  while (has_flow_events_ && !order_.empty() && order_.back().time == slice.time) {
+    const Record& last = records_.back();
+    const auto point = static_cast<FlowPoint>(last.phase);
+    if (last.kind != Kind::flow || last.track != slice.track->index ||
+        (point != FlowPoint::end_at_next && (point != FlowPoint::end || !is_complete))) {
+      break;
+    }
+    ids.push_back(last.value);
+    records_.pop_back();
+    order_.pop_back();
+  }
+  return ids;
 }
 
 void Backlog::add_flow(int64_t time, const Track& track, FlowPoint point, uint64_t id) {
@@ -152,7 +174,8 @@ void Backlog::play_slice_event(const Entry& entry, const TrackEvent& event,
   }
   for (uint32_t i = 0; has_flow_events_ && i < record.details; ++i) {
     const auto [id, point, type] = details_[record.first_detail + i];
-    if (type == Type::flow_to_bind) nesting.bind_flow(static_cast<FlowPoint>(point), id);
+    if (type == Type::flow_to_bind)
+      nesting.bind_flow(static_cast<FlowPoint>(point), id, entry.record);
   }
 }
 
@@ -178,7 +201,7 @@ void Backlog::play(const Roster& roster, Nesting& nesting, Sink& sink) const {
       case Kind::complete:
       case Kind::async: play_slice_event(entry, event(), nesting); break;
       case Kind::flow:
-        nesting.add_flow(track(), static_cast<FlowPoint>(record.phase), record.value);
+        nesting.add_flow(track(), static_cast<FlowPoint>(record.phase), record.value, entry.record);
         break;
       case Kind::counter:
         sink.on_counter(entry.time, track(), std::bit_cast<double>(record.value));

@@ -42,6 +42,8 @@ class Backlog {
   };
 
   void push(int64_t time, const Record& record);
+  /// Removes the ends of flows that were written right before the slice, and gives their ids.
+  std::vector<uint64_t> take_flows_into(const TrackEvent& slice, bool is_complete);
   void play_slice_event(const Entry& entry, const TrackEvent& event, Nesting& nesting) const;
   void unpack(const Record& record, std::vector<Argument>& arguments,
               std::vector<Flow>& flows) const;

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <optional>
-#include <ranges>
 #include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
 
-#include "trace/import/nesting.h"
+#include "trace/model/tracks.h"
 
 namespace jitprobe::trace::backlog {
 namespace {
@@ -30,13 +29,6 @@ bool is_edge(const Record& record, Phase phase) {
          static_cast<Phase>(record.phase) == phase;
 }
 
-void for_each_time(std::span<const Entry> entries, const auto& visit) {
-  for (Place first = 0, last = 0; first < entries.size(); first = last) {
-    while (last < entries.size() && entries[last].time == entries[first].time) ++last;
-    visit(first, last);
-  }
-}
-
 class Pairing {
  public:
   Pairing(std::span<const Entry> entries, const Records& records, uint32_t no_name)
@@ -44,69 +36,83 @@ class Pairing {
 
   /// For each place, that of the other edge of its slice. Empty if there are no edges.
   std::vector<Place> partners() && {
-    std::vector<Place> early_ends;
-    for_each_time(entries_, [&](Place first, Place last) {
-      for (Place place = first; place < last; ++place) {
-        if (is_edge(at(place), Phase::begin)) {
-          partners_.resize(entries_.size(), kNoPlace);
-          stack_of(at(place)).push_back(place);
-        } else if (is_edge(at(place), Phase::end) && !end(place) && at(place).name != no_name_) {
-          early_ends.push_back(place);
-        }
+    std::vector<Place> strays;
+    for (Place place = 0; place < entries_.size(); ++place) {
+      if (is_edge(at(place), Phase::begin)) {
+        partners_.resize(entries_.size(), kNoPlace);
+        open_in(at(place)).all.push_back(place);
+      } else if (is_edge(at(place), Phase::end) && !end(place) && at(place).name != no_name_) {
+        strays.push_back(place);
       }
-      // One that took no time may stand before its own begin.
-      for (const Place place : early_ends) end(place);
-      early_ends.clear();
-    });
+    }
+    if (!partners_.empty()) pair_with_later_begins(strays);
     return std::move(partners_);
   }
 
  private:
+  /// The begins of one nest. One that has found its end stays until it is on top.
+  struct Open {
+    std::vector<Place> all;
+    size_t named = 0;  ///< so many are in `by_name_` too. Most never need to be
+  };
+
   const Record& at(Place place) const { return records_[entries_[place].record]; }
 
-  std::vector<Place>& stack_of(const Record& record) {
-    if (record.kind == Kind::async) return async_stacks_[record.value];
-    if (record.track >= track_stacks_.size()) track_stacks_.resize(size_t{record.track} + 1);
-    return track_stacks_[record.track];
+  void pair(Place begin, Place end) {
+    partners_[begin] = end;
+    partners_[end] = begin;
+  }
+
+  Open& open_in(const Record& record) {
+    if (record.kind == Kind::async) return under_ids_[record.value];
+    if (record.track >= on_tracks_.size()) on_tracks_.resize(size_t{record.track} + 1);
+    return on_tracks_[record.track];
+  }
+
+  std::optional<Place> latest_of(std::vector<Place>& begins) const {
+    while (!begins.empty() && partners_[begins.back()] != kNoPlace) begins.pop_back();
+    return begins.empty() ? std::nullopt : std::optional(begins.back());
   }
 
   bool end(Place place) {
     const Record& record = at(place);
-    std::optional<Place> begin = take_from_stack(record);
-    if (const auto aside = set_aside_.find({nest_of(record), record.name});
-        !begin && aside != set_aside_.end() && !aside->second.empty()) {
-      begin = aside->second.back();
-      aside->second.pop_back();
+    Open& open = open_in(record);
+    std::optional<Place> begin = latest_of(open.all);
+    open.named = std::min(open.named, open.all.size());
+    if (begin && record.name != no_name_ && at(*begin).name != record.name) {
+      for (; open.named < open.all.size(); ++open.named) {
+        by_name_[{nest_of(record), at(open.all[open.named]).name}].push_back(open.all[open.named]);
+      }
+      begin = std::max(latest_of(by_name_[{nest_of(record), record.name}]),
+                       latest_of(by_name_[{nest_of(record), no_name_}]));
     }
-    if (begin) std::tie(partners_[*begin], partners_[place]) = std::pair(place, *begin);
+    if (begin) pair(*begin, place);
+    const bool is_empty = !latest_of(open.all);
+    open.named = std::min(open.named, open.all.size());
+    if (is_empty && record.kind == Kind::async) under_ids_.erase(record.value);
     return begin.has_value();
   }
 
-  /// Those above the begin are left for ends that name them.
-  std::optional<Place> take_from_stack(const Record& end) {
-    std::vector<Place>& stack = stack_of(end);
-    std::optional<Place> begin;
-    for (size_t above = 0; !begin && above < std::min(stack.size(), kMaxSearch); ++above) {
-      const size_t depth = stack.size() - 1 - above;
-      const uint32_t name = at(stack[depth]).name;
-      if (name != end.name && name != no_name_ && end.name != no_name_) continue;
-      begin = stack[depth];
-      for (const Place other : std::span(stack).last(above)) {
-        set_aside_[{nest_of(end), at(other).name}].push_back(other);
-      }
-      stack.resize(depth);
+  /// The end of a slice that took no time may stand before its begin.
+  void pair_with_later_begins(std::span<const Place> strays) {
+    const auto key_of = [&](Place place) {
+      return std::tuple(entries_[place].time, nest_of(at(place)), at(place).name);
+    };
+    std::multimap<decltype(key_of(0)), Place> ends;
+    for (const Place end : strays) ends.emplace(key_of(end), end);
+    for (Place place = 0; place < entries_.size() && !ends.empty(); ++place) {
+      if (partners_[place] != kNoPlace || !is_edge(at(place), Phase::begin)) continue;
+      if (const auto end = ends.extract(key_of(place))) pair(place, end.mapped());
     }
-    if (stack.empty() && end.kind == Kind::async) async_stacks_.erase(end.value);
-    return begin;
   }
 
   std::span<const Entry> entries_;
   const Records& records_;
   uint32_t no_name_;
   std::vector<Place> partners_;
-  std::vector<std::vector<Place>> track_stacks_;
-  std::unordered_map<uint64_t, std::vector<Place>> async_stacks_;
-  std::map<std::pair<Nest, uint32_t>, std::vector<Place>> set_aside_;
+  std::vector<Open> on_tracks_;
+  std::unordered_map<uint64_t, Open> under_ids_;
+  std::map<std::pair<Nest, uint32_t>, std::vector<Place>> by_name_;
 };
 
 class Ordering {
@@ -116,9 +122,10 @@ class Ordering {
 
   void run() {
     for (Place place = 0; place < partners_.size(); ++place) note_partner(place);
-    for_each_time(entries_, [&](Place first, Place last) {
+    for (Place first = 0, last = 0; first < entries_.size(); first = last) {
+      while (last < entries_.size() && entries_[last].time == entries_[first].time) ++last;
       if (last - first > 1) order(first, last);
-    });
+    }
   }
 
  private:

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <string>
-#include <type_traits>
 #include <vector>
 
 #include "trace/import/htrace/importer.h"
@@ -24,27 +23,22 @@ struct Format {
   /// `start` is not empty, and shorter than kStartSize only if it is the whole trace.
   bool (*recognizes)(std::string_view start);
   std::unique_ptr<Importer> (*make)(Sink& sink, const Origin& origin);
-  bool has_empty_room = false;  ///< which packs to nothing, and costs little to read
 };
 
 template <typename Parser>
 std::unique_ptr<Importer> make(Sink& sink, const Origin& origin) {
-  if constexpr (std::is_constructible_v<Parser, Sink&, const Origin&>) {
-    return std::make_unique<Parser>(sink, origin);
-  } else {
-    return std::make_unique<Parser>(sink);
-  }
+  return std::make_unique<Parser>(sink, origin);
 }
 
 /// The first that recognizes a trace reads it, so the surest signs come first.
 constexpr std::array kFormats = {
     // By a magic number.
-    Format{"jitprobe", jpt::recognizes, make<jpt::Parser>, true},
+    Format{"jitprobe", jpt::recognizes, make<jpt::Parser>},
     Format{"gzip", is_gzip, make_gzip_or_zlib_importer},
     Format{"zlib", is_zlib, make_gzip_or_zlib_importer},
     Format{"zstd", is_zstd, make_zstd_importer},
     Format{"zip", is_zip, make_zip_importer},
-    Format{"OpenHarmony rawtrace", rawtrace::recognizes, rawtrace::make_importer, true},
+    Format{"OpenHarmony rawtrace", rawtrace::recognizes, rawtrace::make_importer},
     Format{"OpenHarmony htrace", htrace::recognizes, htrace::make_importer},
 
     // By their structure.
@@ -82,9 +76,7 @@ std::unique_ptr<Importer> choose_importer(std::string_view start, Sink& sink,
                                           const Origin& origin) {
   if (start.empty()) throw Refusal("it is empty, not a trace; `jitprobe record` makes one");
   for (const Format& known : kFormats) {
-    if (!known.recognizes(start)) continue;
-    if (known.has_empty_room && origin.unpacking) origin.unpacking->free_mebibytes = 128;
-    return known.make(sink, origin);
+    if (known.recognizes(start)) return known.make(sink, origin);
   }
   for (const auto& [name, magic, converter, offset] : kForeignFormats) {
     if (!start.substr(std::min(offset, start.size())).starts_with(magic)) continue;

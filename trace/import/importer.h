@@ -50,9 +50,8 @@ class RandomAccess {
 struct Unpacking {
   uint64_t read = 0;
   uint64_t written = 0;
-  /// They may write so much, however little they have read. Most formats take six times as much
-  /// memory.
-  uint64_t free_mebibytes = 8;
+  uint64_t max_growth = 200;  ///< of `written` over `read`
+  uint64_t kept = 0;          ///< about the memory that the events take, where they are sorted
 };
 
 /// Where an importer's bytes come from.
@@ -63,6 +62,9 @@ struct Origin {
   uint32_t wrappers = 0;                 ///< how many were opened to get here
   std::shared_ptr<Unpacking> unpacking;  ///< null outside of them
 };
+
+/// A small file may unpack to millions of events. Refuses it before they fill the memory.
+void count_kept(const Origin& origin, uint64_t events, uint64_t arguments = 0);
 
 /// A format is told by so many bytes, or by all of a shorter trace.
 inline constexpr size_t kStartSize = size_t{16} << 10;

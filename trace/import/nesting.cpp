@@ -5,6 +5,8 @@
 namespace jitprobe::trace {
 namespace {
 
+/// An end looks no further for its begin, so that stray ends cost little.
+constexpr size_t kMaxSearch = 256;
 /// A slice looks for its parent in the latest so many lanes.
 constexpr size_t kMaxLanesSearched = 64;
 
@@ -20,6 +22,7 @@ Nesting::Row& Nesting::row_of(const Track& track) {
 }
 
 void Nesting::advance(int64_t time) {
+  if (std::exchange(now_, time) != time && !placed_flows_.empty()) join_flows();
   if (!postponed_.empty() && std::get<0>(postponed_.back()) < time) {
     for (const Ending& ending : std::exchange(postponed_, {})) endings_.push(ending);
   }
@@ -51,15 +54,15 @@ void Nesting::add_paired(TrackEvent event, uint32_t pair, int64_t duration) {
     return end(event, tag);
   }
   const int64_t limit = duration < 0 ? kOpenEnded : event.time + duration;
-  if (const Track& lane = place(*event.track, limit); &lane != event.track) {
-    event.track = lanes_of_pairs_[pair] = &lane;
+  if (const Track* lane = place(event.track, limit); lane != event.track) {
+    event.track = lanes_of_pairs_[pair] = lane;
   }
   begin(event, {.end = kOpenEnded, .limit = limit, .tag = tag});
 }
 
 void Nesting::add_complete(TrackEvent event, int64_t duration) {
   const int64_t end = duration < 0 ? kOpenEnded : event.time + duration;
-  event.track = &place(*event.track, end);
+  event.track = place(event.track, end);
   event.phase = Phase::begin;
   begin(event, {.end = end, .limit = end, .tag = UINT64_MAX});
 }
@@ -82,12 +85,12 @@ const Track* Nesting::holder_of(const Track& track, int64_t end) {
   return holder;
 }
 
-const Track& Nesting::place(const Track& track, int64_t end) {
+const Track* Nesting::place(const Track* track, int64_t end) {
   if (end == kOpenEnded) return track;
-  if (const Track* holder = holder_of(track, end)) return *holder;
-  if (row_of(track).stack.empty()) return track;
-  const Track& lane = take_lane(track);
-  row_of(track).busy_lanes[next_serial_] = &lane;
+  if (const Track* holder = holder_of(*track, end)) return holder;
+  if (row_of(*track).stack.empty()) return track;
+  const Track* lane = &take_lane(*track);
+  row_of(*track).busy_lanes[next_serial_] = lane;
   return lane;
 }
 
@@ -190,19 +193,29 @@ void Nesting::emit(TrackEvent event, std::multimap<uint64_t, Flow>& flows, uint6
   sink_.on_track_event(event);
 }
 
-void Nesting::add_flow(const Track& track, FlowPoint point, uint64_t id) {
+void Nesting::add_flow(const Track& track, FlowPoint point, uint64_t id, uint32_t number) {
   if (point != FlowPoint::end_at_next) {
-    const Track* holder = holder_of(track, INT64_MIN);
-    return join_flow(
-        holder != nullptr ? std::optional(row_of(*holder).stack.back().serial) : std::nullopt,
-        point, id);
+    PlacedFlow& flow = placed_flows_.emplace_back(PlacedFlow{number, std::nullopt, point, id});
+    if (const Track* holder = holder_of(track, INT64_MIN)) {
+      flow.slice = row_of(*holder).stack.back().serial;
+    }
+    return;
   }
+  join_flows();
   const auto source = flow_sources_.find(id);
   if (source == flow_sources_.end()) return health_.skip("flows_without_start");
   row_of(track).arriving_flows.push_back(source->second);
 }
 
-void Nesting::bind_flow(FlowPoint point, uint64_t id) { join_flow(last_slice_, point, id); }
+void Nesting::bind_flow(FlowPoint point, uint64_t id, uint32_t number) {
+  placed_flows_.push_back({number, last_slice_, point, id});
+}
+
+void Nesting::join_flows() {
+  std::ranges::stable_sort(placed_flows_, {}, &PlacedFlow::number);
+  for (const PlacedFlow& flow : placed_flows_) join_flow(flow.slice, flow.point, flow.id);
+  placed_flows_.clear();
+}
 
 // After an end the source stays, as one start may have several.
 void Nesting::join_flow(std::optional<uint64_t> slice, FlowPoint point, uint64_t id) {

@@ -17,9 +17,6 @@
 
 namespace jitprobe::trace {
 
-/// An end looks at no more slices for its begin, so that stray ends cost little.
-inline constexpr size_t kMaxSearch = 256;
-
 /// Where a flow event that stands apart from any slice takes hold, on its track.
 enum class FlowPoint : uint8_t {
   start,        ///< the enclosing slice
@@ -48,9 +45,10 @@ class Nesting {
   void add_paired(TrackEvent event, uint32_t pair, int64_t duration = -1);
   void add_complete(TrackEvent event, int64_t duration);
   void add_async(TrackEvent event, uint64_t id);
-  void add_flow(const Track& track, FlowPoint point, uint64_t id);
+  /// Flows of one time are joined by their `number` in the trace, however slices were moved.
+  void add_flow(const Track& track, FlowPoint point, uint64_t id, uint32_t number);
   /// For the slice that the last event began or ended.
-  void bind_flow(FlowPoint point, uint64_t id);
+  void bind_flow(FlowPoint point, uint64_t id, uint32_t number);
   /// Ends what has a duration, and counts the flows that found no slice.
   void finish();
   /// A slice has begun before its flows are met. These are for a second run over the same events.
@@ -77,15 +75,24 @@ class Nesting {
     const Track* lane_of = nullptr;
   };
 
+  struct PlacedFlow {
+    uint32_t number;
+    std::optional<uint64_t> slice;
+    FlowPoint point;
+    uint64_t id;
+  };
+
   Row& row_of(const Track& track);
   /// Of the track and its lanes, the one whose innermost slice began last and lasts until `end`.
   const Track* holder_of(const Track& track, int64_t end);
-  const Track& place(const Track& track, int64_t end);
+  /// Where a slice of the track goes that lasts until `end`.
+  const Track* place(const Track* track, int64_t end);
   const Track& take_lane(const Track& track);
   void begin(const TrackEvent& event, Open open);
   void end(const TrackEvent& event, uint64_t tag);
   void close_down_to(size_t depth, const TrackEvent& event);
   void emit(TrackEvent event, std::multimap<uint64_t, Flow>& flows, uint64_t serial);
+  void join_flows();
   void join_flow(std::optional<uint64_t> slice, FlowPoint point, uint64_t id);
   void link(uint64_t from, uint64_t to);
 
@@ -103,6 +110,8 @@ class Nesting {
   BoundFlows given_flows_;
   BoundFlows found_flows_;
   std::vector<Flow> flows_;
+  std::vector<PlacedFlow> placed_flows_;  ///< of `now_`
+  int64_t now_ = 0;
   std::optional<uint64_t> last_slice_;
   uint64_t next_serial_ = 0;
   uint64_t next_link_ = uint64_t{1} << 62;  ///< far from the ids that programs count up

@@ -15,14 +15,16 @@ Event at(int64_t time, Event event) {
 
 }  // namespace
 
-Timeline::Timeline(Sink& sink, Order order)
+Timeline::Timeline(Sink& sink, Order order, Origin origin)
     : sink_(sink),
+      origin_(std::move(origin)),
       backlog_(order == Order::any ? std::make_unique<Backlog>() : nullptr),
       nesting_(*this, sink, health_) {}
 
 Timeline::~Timeline() = default;
 
 bool Timeline::admit(int64_t time) {
+  if (backlog_) count_kept(origin_, 1);
   const bool is_sound = time >= -kMaxTime && time <= kMaxTime;
   ++(is_sound ? health_.events : health_[Stat::damaged_events]);
   return has_admitted_last_ = is_sound;
@@ -35,6 +37,7 @@ bool Timeline::admit(const TrackEvent& event) {
       text_size += text->size();
   }
   budget().spend(text_size);
+  if (backlog_) count_kept(origin_, 0, event.arguments.size());
   return admit(event.time);
 }
 

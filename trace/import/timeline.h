@@ -15,6 +15,7 @@
 #include <memory>
 #include <string_view>
 
+#include "trace/import/importer.h"
 #include "trace/import/nesting.h"
 #include "trace/import/roster.h"
 
@@ -32,7 +33,7 @@ class Timeline : public Roster {
   /// Either way from 0, so that no difference overflows. An event beyond it counts as damaged.
   static constexpr int64_t kMaxTime = (int64_t{1} << 62) - 1;
 
-  explicit Timeline(Sink& sink, Order order = Order::any);
+  explicit Timeline(Sink& sink, Order order = Order::any, Origin origin = {});
   ~Timeline();
 
   /// With Order::by_time, fill it in before the first event. The start time is set here.
@@ -71,6 +72,7 @@ class Timeline : public Roster {
   int64_t pass(int64_t time);
 
   Sink& sink_;
+  Origin origin_;
   TraceInfo info_;
   Health health_;
   std::unique_ptr<Backlog> backlog_;  ///< null with Order::by_time

@@ -40,7 +40,7 @@ void Parser::parse(std::span<const std::byte> bytes) {
   // The first bytes are those that were recognized.
   if (!std::exchange(has_begun_, true)) {
     text = without_banner(text);
-    if (Splitter::starts_with_event(text)) splitter_.open_array();
+    if (Splitter::starts_with_event(text)) splitter_.expect_lines();
   }
   splitter_.parse(text);
 }

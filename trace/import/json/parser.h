@@ -16,7 +16,7 @@ bool recognizes(std::string_view start);
 
 class Parser : public Importer, private Splitter::Listener {
  public:
-  explicit Parser(Sink& sink) : timeline_(sink) {}
+  Parser(Sink& sink, const Origin& origin) : timeline_(sink, Timeline::Order::any, origin) {}
 
   void parse(std::span<const std::byte> bytes) override;
   Health finish() override;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "trace/import/importer.h"
 
 namespace jitprobe::trace::json {
@@ -12,6 +14,22 @@ bool is_space(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; 
 }  // namespace
 
 void Splitter::parse(std::string_view text) {
+  if (!has_lines_) return split(text);
+  while (!text.empty()) {
+    // A writer that was killed has left half a line.
+    if (at_line_start_ && text.front() == '{' && state_ == State::in_token) {
+      depth_ = 0;
+      in_string_ = after_backslash_ = false;
+      end_token({});
+    }
+    const std::string_view line = text.substr(0, std::min(text.find('\n'), text.size() - 1) + 1);
+    split(line);
+    at_line_start_ = line.back() == '\n';
+    text.remove_prefix(line.size());
+  }
+}
+
+void Splitter::split(std::string_view text) {
   while (!text.empty()) {
     const size_t taken = state_ == State::in_token ? scan(text) : size_t{punctuate(text.front())};
     text.remove_prefix(taken);
@@ -29,7 +47,10 @@ bool Splitter::starts_with_event(std::string_view text) {
   return trial.is_event_ && !trial.has_events_;
 }
 
-void Splitter::open_array() { punctuate('['); }
+void Splitter::expect_lines() {
+  has_lines_ = true;
+  punctuate('[');
+}
 
 bool Splitter::punctuate(char next) {
   if (is_space(next) || next == ',') return true;
@@ -142,7 +163,7 @@ void Splitter::end_token(std::string_view last_part) {
   switch (role_) {
     case Role::key:
       key_ = token_;
-      is_event_ |= key_ == "\"ph\"";
+      is_event_ |= key_ == "\"ph\"" || key_ == "\"args\"";
       state_ = State::before_value;
       break;
     case Role::type:

@@ -35,14 +35,15 @@ class Splitter {
 
   /// Whether the text begins with an event, as a log of one event a line does.
   static bool starts_with_event(std::string_view text);
-  /// In place of the opening bracket that such a log lacks.
-  void open_array();
+  /// Reads such a log. Call it first.
+  void expect_lines();
 
  private:
   enum class State : uint8_t { start, before_key, before_value, in_array, in_token, done };
   /// What the token that is being read is to the trace.
   enum class Role : uint8_t { key, type, event, system_text, ignored };
 
+  void split(std::string_view text);
   /// Takes what stands between tokens. Returns false if a token begins with it.
   bool punctuate(char next);
   bool open_value(char first);
@@ -60,6 +61,8 @@ class Splitter {
   uint32_t objects_ = 0;  ///< 1 in the trace's object, 2 in that of `systemTraceEvents`
   bool has_events_ = false;
   bool is_event_ = false;  ///< what was taken for the trace's object
+  bool has_lines_ = false;
+  bool at_line_start_ = false;
   bool is_other_system_ = false;
   std::string key_;
   std::string token_;

@@ -134,6 +134,7 @@ class Parser : public Importer {
           throw Refusal("it has compressed packets within compressed packets");
         unpack(*packed);
       } else if (!bytes.empty()) {
+        count_kept(content_ ? *content_ : origin_, 1);
         const std::string_view packet = keep(bytes);
         timeline_.budget().earn(packet.size());
         learn(Envelope(packet));

@@ -23,7 +23,7 @@ constexpr std::string_view kKernelText = "# tracer";
 
 class HtmlParser : public Importer {
  public:
-  explicit HtmlParser(Sink& sink) : timeline_(sink) {
+  HtmlParser(Sink& sink, const Origin& origin) : timeline_(sink, Timeline::Order::any, origin) {
     timeline_.info().scheduling_rules = SchedulingRules::whole_machine;
   }
 
@@ -104,8 +104,8 @@ bool recognizes_html(std::string_view start) {
          (has("Android System Trace") || has(kElement.opening) || has(kString.opening));
 }
 
-std::unique_ptr<Importer> make_html_parser(Sink& sink, const Origin& /*origin*/) {
-  return std::make_unique<HtmlParser>(sink);
+std::unique_ptr<Importer> make_html_parser(Sink& sink, const Origin& origin) {
+  return std::make_unique<HtmlParser>(sink, origin);
 }
 
 }  // namespace jitprobe::trace::systrace

@@ -13,9 +13,10 @@ namespace {
 class Parser : public Importer {
  public:
   /// Lines that are only copied need no sorting, and so no memory.
-  explicit Parser(Sink& sink)
+  Parser(Sink& sink, const Origin& origin)
       : timeline_(sink,
-                  sink.takes_kernel_events() ? Timeline::Order::by_time : Timeline::Order::any) {
+                  sink.takes_kernel_events() ? Timeline::Order::by_time : Timeline::Order::any,
+                  origin) {
     timeline_.info().scheduling_rules = SchedulingRules::whole_machine;
   }
 
@@ -51,8 +52,8 @@ bool recognizes(std::string_view start) {
   return false;
 }
 
-std::unique_ptr<Importer> make_parser(Sink& sink, const Origin& /*origin*/) {
-  return std::make_unique<Parser>(sink);
+std::unique_ptr<Importer> make_parser(Sink& sink, const Origin& origin) {
+  return std::make_unique<Parser>(sink, origin);
 }
 
 }  // namespace jitprobe::trace::systrace

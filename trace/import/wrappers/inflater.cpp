@@ -15,7 +15,9 @@ namespace jitprobe::trace {
 namespace {
 
 constexpr uint32_t kMaxWrappers = 4;
-constexpr uint64_t kMaxGrowth = 200;
+constexpr uint64_t kFreeMebibytes = 128;
+/// Its window is large, so a call stack on each event packs to nothing.
+constexpr uint64_t kMaxZstdGrowth = 2000;
 constexpr size_t kPieceSize = size_t{64} << 10;
 
 struct Progress {
@@ -42,10 +44,23 @@ void count_unpacking(const Origin& content, uint64_t read, uint64_t written) {
   Unpacking& total = *content.unpacking;
   if (content.wrappers == 1) total.read += read;
   total.written += written;
-  if (total.written > (total.free_mebibytes << 20) + (kMaxGrowth * total.read)) {
+  if (total.written > (kFreeMebibytes << 20) + (total.max_growth * total.read)) {
     throw Refusal(fmt::format(
         "it unpacks to more than {} MiB plus {} times its size; if it is a trace, unpack it first",
-        total.free_mebibytes, kMaxGrowth));
+        kFreeMebibytes, total.max_growth));
+  }
+}
+
+void count_kept(const Origin& origin, uint64_t events, uint64_t arguments) {
+  constexpr uint64_t kEventBytes = 64, kArgumentBytes = 16, kFreeBytes = 64 << 20, kMaxGrowth = 200;
+  if (!origin.unpacking) return;
+  Unpacking& total = *origin.unpacking;
+  total.kept += (events * kEventBytes) + (arguments * kArgumentBytes);
+  if (total.kept > kFreeBytes + (kMaxGrowth * total.read)) {
+    throw Refusal(fmt::format(
+        "its events would take more memory than {} MiB plus {} times its size; if it is a trace, "
+        "unpack it first",
+        kFreeBytes >> 20, kMaxGrowth));
   }
 }
 
@@ -113,6 +128,7 @@ Inflater::Inflater(Framing framing, Origin content)
     : content_(std::move(content)), buffer_(kPieceSize) {
   if (framing == Framing::zstd) {
     codec_ = std::make_unique<Zstd>();
+    content_.unpacking->max_growth = kMaxZstdGrowth;
   } else {
     codec_ = std::make_unique<Zlib>(framing == Framing::gzip_or_zlib);
   }
