@@ -176,8 +176,7 @@ void start_header(format::FileHeader& header, uint64_t run) {
 
 void end_header(format::FileHeader& header, format::Ending ending) {
   header.checksum = checksum_of(header);
-  std::atomic_thread_fence(std::memory_order_release);
-  header.ending = ending;
+  std::atomic_ref(header.ending).store(ending, std::memory_order_release);
 }
 
 }  // namespace jitprobe::blocks

@@ -33,8 +33,9 @@ inline bool counter_is_invariant() { return true; }
 inline uint64_t without_tag(uint64_t address) { return address << 8 >> 8; }
 
 [[gnu::always_inline]] inline long system_call(long number, const std::array<long, 6>& arguments) {
-  // No call may come between these variables and their use, and unoptimised, operator[] is one.
-  const auto [a, b, c, d, e, f] = arguments;
+  // No call may come between the registers and their use, and under a sanitizer each load is one.
+  const long a = arguments[0], b = arguments[1], c = arguments[2];
+  const long d = arguments[3], e = arguments[4], f = arguments[5];
   register long call asm("x8") = number;
   register long first asm("x0") = a;
   register long second asm("x1") = b;
