@@ -4,7 +4,7 @@
 # The test programs that run under emulation, by their labels.
 cross_tests=(announce buffer cross emitters examples guard jit manual probes recorded runtime switching)
 # Those that run again with larger pages. Between them, they make each kind of mapping.
-page_tests='PageSize|RecordOnly|FollowsExec|ThreeGenerations|ManyThreadsAndProcesses|KeepsExactly|FollowOneAnother'
+page_tests='PageSize|RecordOnly|FollowsExec|ThreeGenerations|KeepsExactly|FollowOneAnother'
 page_tests+='|EachSideOfAFork|CannotBeRead|HandlersChain|TinyStack'
 # One is too slow. The other forbids files, and under QEMU the stubs' memory is one.
 unemulated_tests='OverFourGigabytes|OutlivesAStderr'

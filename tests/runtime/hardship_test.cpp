@@ -174,6 +174,7 @@ TEST_F(Hardship, AnAllowListOfTheSystemCallsThatTheManualNames) {
 }
 
 TEST_F(Hardship, ATraceThatIsEmptiedUnderASession) {
+  if (is_emulated()) GTEST_SKIP() << "QEMU crashes where the kernel would return EFAULT";
   const Loop loop({snapshot("hit"), count("hits")});
   {
     const Session session(path);

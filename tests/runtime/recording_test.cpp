@@ -26,6 +26,7 @@ constexpr uint64_t kRingBytes = 256 << 10;
 int64_t now() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 TEST_F(Recording, HoldsEveryEventOfManyThreadsAndProcessesInTimeOrder) {
+  if (is_emulated()) GTEST_SKIP() << "QEMU 7.2 starts no thread in the fork of a threaded process";
   const Loop loop({snapshot("hit"), count("hits")});
   {
     const Session session(path);

@@ -150,7 +150,8 @@ TEST_P(Switching, ASiteThatIsOffIsJumpedOverAndNothingBecomesWritable) {
   EXPECT_EQ(f.mnemonics(), mnemonics_with_a_site(true));
   disable_probes("site");
   EXPECT_EQ(f.mnemonics(), mnemonics_with_a_site(false));
-  EXPECT_EQ(writable_executable_mappings(), before + (GetParam() == Home::all_rights ? 1 : 0));
+  // QEMU may list the one that has all rights as a part of its neighbour.
+  EXPECT_LE(writable_executable_mappings(), before + (GetParam() == Home::all_rights ? 1 : 0));
 }
 
 TEST_P(Switching, WorksWhileThreadsRunTheSite) {
