@@ -25,6 +25,7 @@ add_executable(jitprobe_bench
   wasm_instrument.cpp
   orc.cpp
   accuracy.cpp
+  sampling.cpp
   reading.cpp
   convert.cpp
   rawtrace.cpp
@@ -45,7 +46,7 @@ foreach(program engine_program keeping_program)
 endforeach()
 add_dependencies(jitprobe_bench jitprobe_cli engine_program keeping_program regex_jit)
 
-foreach(script chromium_mark.ts cpu_profile.ts viewer_frame.ts wasm_mark.ts wasm_query.ts
+foreach(script chromium_mark.ts compile_for.ts cpu_profile.ts viewer_frame.ts wasm_mark.ts wasm_query.ts
                ../tests/support/open_page.ts)
   cmake_path(GET script STEM name)
   jitprobe_script(bench_${name} ${script} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cjs)

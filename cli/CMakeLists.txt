@@ -5,7 +5,7 @@ pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 # What the commands share.
 jitprobe_part(cli_support
   SOURCES support/child.cpp support/filters.cpp support/input.cpp support/messages.cpp support/output.cpp support/progress.cpp support/size.cpp support/time_span.cpp
-  USES jitprobe_trace_io)
+  USES jitprobe_runtime jitprobe_trace_io)
 
 add_executable(jitprobe_cli
   commands/convert.cpp

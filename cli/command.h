@@ -24,6 +24,8 @@ struct Option {
   /// A bool makes it a flag, and a vector lets it repeat. A string's value is its default.
   std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*> target;
   bool required = false;
+  /// If set, the value may be left out and is then this. One that is given follows "=".
+  std::string implied;
 };
 
 /// `run` owns what the pointers point to.

@@ -60,8 +60,11 @@ void add_option(CLI::App& app, const Option& option) {
           return app.add_option(option.names, *target, option.help)
               ->allow_extra_args(!option.names.starts_with('-'));
         } else {
-          return app.add_option_function<std::string>(
-              option.names, [target](const std::string& value) { *target = value; }, option.help);
+          const auto set = [target](const std::string& value) { *target = value; };
+          if (option.implied.empty()) {
+            return app.add_option_function<std::string>(option.names, set, option.help);
+          }
+          return app.add_flag(option.names + "{" + option.implied + "}", option.help)->each(set);
         }
       },
       option.target);

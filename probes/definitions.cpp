@@ -375,9 +375,7 @@ ProcessDefinition ProcessDefinition::of(const format::ProcessIdentity& identity)
 }
 
 format::ProcessIdentity ProcessDefinition::identity(uint32_t process) const {
-  format::ProcessIdentity identity = {process, parent, first_id, pid};
-  name.copy(identity.name.data(), identity.name.size());
-  return identity;
+  return {process, parent, first_id, pid, format::task_name(name)};
 }
 
 CounterTotals CounterTotals::of(uint32_t first_counter, std::span<const uint64_t> hits) {

@@ -1,13 +1,6 @@
 #include "recorder/drain.h"
 
-#include <fcntl.h>
-#include <fmt/format.h>
-#include <poll.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <ranges>
 #include <thread>
 
@@ -16,6 +9,7 @@
 #include "recorder/blocks/block_reading.h"
 #include "recorder/clock_samples.h"
 #include "runtime/clock.h"
+#include "runtime/procfs.h"
 
 namespace jitprobe {
 namespace {
@@ -42,24 +36,6 @@ std::span<const std::byte> content_of(const TakenChunk& chunk, uint64_t fill) {
 
 size_t drained_content(const TakenChunk& chunk) {
   return used_bytes(chunk.drained) - sizeof(ChunkHeader);
-}
-
-format::TaskName name_of_thread(uint32_t pid, uint32_t tid) {
-  format::TaskName name{};
-  const int fd = open(fmt::format("/proc/{}/task/{}/comm", pid, tid).c_str(), O_RDONLY | O_CLOEXEC);
-  if (fd < 0) return name;
-  if (const ssize_t size = read(fd, name.data(), name.size()); size > 0) name[size - 1] = '\0';
-  close(fd);
-  return name;
-}
-
-/// Also true of a zombie, since Linux 5.3.
-bool has_exited(pid_t pid) {
-  pollfd process = {.fd = static_cast<int>(system_call(SYS_pidfd_open, pid, 0)), .events = POLLIN};
-  if (process.fd < 0) return kill(pid, 0) != 0 && errno == ESRCH;
-  const bool is_zombie = poll(&process, 1, 0) > 0 && (process.revents & POLLIN) != 0;
-  close(process.fd);
-  return is_zombie;
 }
 
 }  // namespace
@@ -191,10 +167,12 @@ size_t Drain::pack_given_back(size_t limit) {
 void Drain::write_horizon() {
   const format::FileHeader& header = file_.header();
   const uint64_t now = read_ticks(header.clock);
-  take_from_sources(false);
+  const uint64_t now_ns = monotonic_ns();
+  const uint64_t held_ns = now_ns - std::min(now_ns, take_from_sources(false));
   const uint64_t settled = pack_all_events();
   pack_all_definitions();
-  const uint64_t margin = std::min(now, ticks_in(header, 2 * Source::kSettlingNs));
+  const uint64_t margin =
+      std::min(now, ticks_in(header, 2 * std::max(held_ns, Source::kSettlingNs)));
   writer_.add_horizon(std::min(settled, now - margin));
   write();
   end_at_horizon_ = header.blocks_end;
@@ -237,12 +215,15 @@ size_t Drain::take_full_chunks(size_t limit) {
   return taken;
 }
 
-void Drain::take_from_sources(bool is_last) {
+uint64_t Drain::take_from_sources(bool is_last) {
   format::FileHeader& header = file_.header();
+  uint64_t given = UINT64_MAX;
   for (Source* source : sources_) {
-    source->drain({&writer_, header.losses, read_ticks(header.clock), is_last});
+    given = std::min(given,
+                     source->drain({&writer_, header.losses, read_ticks(header.clock), is_last}));
   }
   if (!writer_.blocks().empty()) write();
+  return given;
 }
 
 void Drain::add_loss_report(std::string reason) {
@@ -256,7 +237,7 @@ void Drain::answer_questions() {
   for (const TakenChunk& chunk : std::views::values(pool_.held())) {
     uint32_t tid = shared(chunk.header->asking_thread);
     if (tid == 0) continue;
-    chunk.header->thread_name = name_of_thread(chunk.header->identity.pid, tid);
+    chunk.header->thread_name = format::task_name(procfs::name_of(chunk.header->identity.pid, tid));
     shared(chunk.header->asking_thread).compare_exchange_strong(tid, 0);
     pool::wake_all(chunk.header->asking_thread);
   }
@@ -265,7 +246,7 @@ void Drain::answer_questions() {
 bool Drain::has_ended(const TakenChunk& chunk) {
   const format::Presence presence = chunk.header->presence;
   const auto pid = static_cast<pid_t>(process_of(chunk).identity.pid);
-  return (presence.has_our_pids != 0 && pid > 0 && has_exited(pid)) ||
+  return (presence.has_our_pids != 0 && pid > 0 && procfs::has_exited(pid)) ||
          (presence.holds_lock != 0 && !file_.is_locked_at(chunk.writer.process));
 }
 

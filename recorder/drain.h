@@ -21,7 +21,8 @@ class Drain {
   /// Packs up to so many of the chunks that writers have given back, and offers them again. Returns
   /// how many it took.
   size_t take_full_chunks(size_t limit);
-  void take_from_sources(bool is_last);
+  /// Returns the time of CLOCK_MONOTONIC up to which they have given all.
+  uint64_t take_from_sources(bool is_last);
   void add_loss_report(std::string reason);
   /// See Recording::ask_for_name.
   void answer_questions();

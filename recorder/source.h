@@ -9,7 +9,7 @@ namespace jitprobe {
 /// What watches a program from outside. The recorder's thread drains it every few milliseconds.
 class Source {
  public:
-  /// After drain(), only what is younger than this may still be held back.
+  /// Another CPU may have read the clock for a record that it has not yet written.
   static constexpr uint64_t kSettlingNs = 10'000'000;
 
   struct Outlet {
@@ -20,7 +20,8 @@ class Source {
   };
 
   virtual ~Source() = default;
-  virtual void drain(const Outlet& outlet) = 0;
+  /// Returns the time of CLOCK_MONOTONIC before which it holds nothing back.
+  virtual uint64_t drain(const Outlet& outlet) = 0;
 };
 
 }  // namespace jitprobe

@@ -22,6 +22,8 @@ target_compile_options(jitprobe_hit_safe PRIVATE
   -O2 ${no_vectors_${JITPROBE_ARCH}} -fno-builtin -fno-exceptions -fno-stack-protector
   -fno-sanitize=address,undefined -U_GLIBCXX_ASSERTIONS)
 
+jitprobe_part(code_log SOURCES code_log.cpp)
+
 jitprobe_part(runtime
-  SOURCES clock_choice.cpp environment.cpp tracing.cpp
-  USES jitprobe_hit_safe fmt::fmt Threads::Threads)
+  SOURCES clock_choice.cpp environment.cpp procfs.cpp tracing.cpp
+  USES jitprobe_code_log jitprobe_hit_safe fmt::fmt Threads::Threads)

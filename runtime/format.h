@@ -58,6 +58,8 @@ struct Losses {
   uint64_t events;
   uint64_t definitions;
   uint64_t switches;
+  uint64_t samples;
+  uint64_t symbols;       ///< files of them, or entries in one, that were damaged or foreign
   uint32_t chunks;        ///< whose events or counts nobody could count
   uint32_t growth_error;  ///< the errno value that stopped the file from growing, or 0
 };
@@ -103,7 +105,8 @@ struct FileHeader {
   uint32_t ending_code;
   uint32_t is_outlived;  ///< some process could still record when the recorder ended
   uint64_t inode;        ///< tells a copy, which they do not add to
-  std::array<uint64_t, 7> reserved;
+  uint64_t stack_samples_written;
+  std::array<uint64_t, 6> reserved;
 
   uint64_t sample_count;
   /// Interpolate between them; outside, use the overall slope.
@@ -127,7 +130,8 @@ enum class BlockKind : uint8_t {
   definitions = 3,  ///< each is a 32-bit size and that many bytes (probes/definitions.h)
   events = 4,       ///< records in time order, of which the first is a ThreadRecord
   switches = 5,     ///< each a RecordHeader and a SwitchRecord, in time order
-  horizon = 6,      ///< no event or switch in a later block is older than `ticks`
+  horizon = 6,      ///< no event, switch or sample in a later block is older than `ticks`
+  samples = 7,      ///< of stacks, in time order, with their code (recorder/blocks/samples.h)
 };
 
 inline constexpr uint32_t kBlockMagic = 0x6b62'8a4a;
@@ -139,15 +143,15 @@ struct BlockHeader {
   uint64_t size;             ///< of the content
   uint64_t sequence;         ///< from 1, in the order of writing; 0 for free ones and the pool
   uint64_t ticks;            ///< of the first record
-  uint64_t before;           ///< events or switches written before these; or the epoch
+  uint64_t before;           ///< how many of its kind were written before these; or the epoch
   uint64_t chunk;            ///< the serial of the chunk that it was made of, or 0
   uint32_t content_checksum;
   uint32_t process;
-  uint16_t count;      ///< of its events or switches
+  uint16_t count;      ///< of its events, switches or samples
   uint16_t chunk_end;  ///< that chunk is in blocks up to here
   BlockKind kind;
   uint8_t is_packed;
-  uint8_t continues;  ///< the definition that the process's last block began
+  uint8_t continues;  ///< the definition that the last block began; or needs its symbols
   uint8_t reserved;
 };
 static_assert(sizeof(BlockHeader) == 64);
@@ -176,6 +180,12 @@ using TaskName = std::array<char, 16>;
 constexpr std::string_view text_of(const TaskName& name) {
   const std::string_view padded(name.data(), name.size());
   return padded.substr(0, padded.find('\0'));
+}
+
+constexpr TaskName task_name(std::string_view text) {
+  TaskName name{};
+  text.copy(name.data(), name.size());
+  return name;
 }
 
 struct ProcessIdentity {
@@ -274,6 +284,14 @@ struct SwitchRecord {
   TaskName name;
 };
 static_assert(sizeof(SwitchRecord) == 40);
+
+/// Whose code a sample is in.
+enum class CodeKind : uint8_t {
+  engine = 0,  ///< all that is native, and what an engine generates whatever it runs
+  generated = 1,
+  probe = 2,
+  unknown = 3,
+};
 
 inline constexpr uint32_t kMaxValueBytes = 65'000;
 

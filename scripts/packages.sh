@@ -14,6 +14,7 @@ build_packages=(
   libcapstone-dev
   libcli11-dev
   libcpp-httplib-dev
+  libdw-dev
   libfmt-dev
   libprotozero-dev
   libsimdjson-dev
@@ -64,6 +65,7 @@ test_run_packages=(
   curl
   chromium
   clang-19
+  erlang-base
   gdb
   git
   libclang-rt-19-dev
@@ -71,6 +73,9 @@ test_run_packages=(
   libjavascriptcoregtk-4.0-bin
   linux-perf
   llvm-19
+  luajit
+  openjdk-17-jdk-headless
+  pcre2-utils
   wabt
   zstd
 )
@@ -86,12 +91,15 @@ sysroot_packages=(
   binaryen
   libasmjit-dev
   libbrotli-dev libbrotli1
+  libbz2-1.0
   libcapstone-dev libcapstone4
   libcli11-dev
   libcpp-httplib-dev libcpp-httplib0.11
+  libdw-dev libdw1 libelf-dev libelf1
   libfmt-dev libfmt9
   libgmock-dev
   libgtest-dev
+  liblzma-dev liblzma5
   libprotozero-dev
   libsimdjson-dev libsimdjson14
   libsqlite3-dev libsqlite3-0

@@ -9,8 +9,8 @@ if(NOT EMSCRIPTEN)
 endif()
 
 jitprobe_part(trace_model
-  SOURCES model/health.cpp model/labels.cpp model/scheduling.cpp model/slices/slice_tracks.cpp
-    model/slices/slicer.cpp model/thread_clocks.cpp
+  SOURCES model/health.cpp model/labels.cpp model/samples.cpp model/scheduling.cpp
+    model/slices/slice_tracks.cpp model/slices/slicer.cpp model/thread_clocks.cpp
   USES jitprobe_definitions jitprobe_printer fmt::fmt)
 
 # Reading.
@@ -35,10 +35,13 @@ jitprobe_part(trace
     import/jpt/parser.cpp
     import/jpt/reader.cpp
     import/jpt/shelf.cpp
-    import/jpt/switches.cpp
+    import/jpt/outside_events.cpp
+    import/jpt/registered_code.cpp
+    import/jpt/samples.cpp
     import/jpt/version_1.cpp
     import/jpt/version_2.cpp
     import/json/chrome_events.cpp
+    import/json/cpu_profile.cpp
     import/json/fuchsia_events.cpp
     import/json/numbers.cpp
     import/json/parser.cpp
@@ -79,10 +82,13 @@ jitprobe_part(trace_text SOURCES text/hit_text.cpp text/track_text.cpp USES jitp
 jitprobe_part(trace_export
   SOURCES
     export/exporter.cpp
+    export/firefox_writer.cpp
     export/ftrace_text.cpp
     export/hit_arguments.cpp
     export/json_writer.cpp
+    export/perfetto_samples.cpp
     export/perfetto_writer.cpp
+    export/pprof_writer.cpp
     export/systrace_writer.cpp
     export/window.cpp
     export/writers.cpp
@@ -92,15 +98,17 @@ jitprobe_part(analysis
   SOURCES
     analysis/durations.cpp
     analysis/folded_stacks.cpp
+    analysis/hot_functions.cpp
+    analysis/hot_instructions.cpp
     analysis/paths.cpp
     analysis/profile.cpp
     analysis/slice_times.cpp
     analysis/values.cpp
-  USES jitprobe_trace_model)
+  USES jitprobe_listing jitprobe_trace_model)
 
 jitprobe_part(report
-  SOURCES report/annotated_code.cpp report/own_share.cpp report/report.cpp report/text.cpp
-    report/typical_values.cpp
+  SOURCES report/annotated_code.cpp report/excerpt.cpp report/own_share.cpp report/report.cpp
+    report/sampled_code.cpp report/samples.cpp report/text.cpp report/typical_values.cpp
   USES jitprobe_analysis jitprobe_listing)
 
 # TraceProcessor, and the two libraries that offer it.
@@ -108,6 +116,7 @@ jitprobe_part(trace_sql
   SOURCES
     metatrace.cpp
     metrics/metrics.cpp
+    metrics/sample_summaries.cpp
     metrics/summaries.cpp
     metrics/time_summaries.cpp
     metrics/value_summaries.cpp
@@ -119,6 +128,7 @@ jitprobe_part(trace_sql
     sql/stores/probe_store.cpp
     sql/engine/query_plan.cpp
     sql/engine/row_search.cpp
+    sql/stores/sample_store.cpp
     sql/stores/sched_store.cpp
     sql/stores/slice_store.cpp
     sql/stores/stats_store.cpp

@@ -60,22 +60,23 @@ std::string lower_case(std::string text) {
 
 std::string format_of(const Settings& settings) {
   const std::string extension = lower_case(std::filesystem::path(settings.output).extension());
-  const bool names_format = extension == ".json" || extension == ".systrace";
+  const bool names_format =
+      extension == ".json" || extension == ".systrace" || extension == ".pprof";
   std::string name =
       lower_case(settings.format.value_or(names_format ? extension.substr(1) : "perfetto"));
-  if (name == "perfetto" || name == "json" || name == "systrace") return name;
-  throw UsageError(fmt::format("--to takes perfetto, json or systrace, not '{}'", escaped(name)));
+  if (name == "systrace" || trace::export_format_named(name)) return name;
+  throw UsageError(fmt::format("--to takes perfetto, json, systrace, pprof or firefox, not '{}'",
+                               escaped(name)));
 }
 
 std::unique_ptr<trace::Sink> exporter_to(PrivateFile& output, std::string_view format,
                                          trace::ExportWindow window) {
   const auto write = [&output](std::string_view bytes) { output.write_ahead(bytes); };
-  if (format == "json") return trace::make_exporter(trace::ExportFormat::json, write, window);
-  if (format == "perfetto") {
-    if (output.is_terminal()) {
-      throw UsageError("Perfetto's format is binary; give -o a file, or use --to json");
+  if (const auto known = trace::export_format_named(format)) {
+    if (output.is_terminal() && (format == "perfetto" || format == "pprof")) {
+      throw UsageError("that format is binary; give -o a file, or use --to json");
     }
-    return trace::make_exporter(trace::ExportFormat::perfetto, write, window);
+    return trace::make_exporter(*known, write, window);
   }
   // Systrace's header is made last. A file leaves room for it, and a pipe has to wait.
   if (output.can_rewrite()) {
@@ -123,18 +124,19 @@ Command convert_command() {
   const auto settings = std::make_shared<Settings>();
   return {
       .name = "convert",
-      .summary = "Write a trace for Perfetto, chrome://tracing or a systrace viewer",
+      .summary = "Write a trace for Perfetto, Chrome, systrace, pprof or the Firefox Profiler",
       .usage = "TRACE... -o FILE [--to FORMAT] [--since TIME] [--until TIME]",
       .example = "jitprobe convert trace.jpt -o trace.pftrace",
-      .options =
-          {{"TRACE", "", "A trace file, or - for standard input; several share one timeline",
-            &settings->inputs, true},
-           {"-o,--output", "FILE", "The result, or - for standard output", &settings->output, true},
-           {"--to", "FORMAT", "perfetto, json or systrace; by default FILE's ending, or perfetto",
-            &settings->format},
-           {"--since", "TIME", "Leave out what is earlier, such as 1.5s or 20ms from the start",
-            &settings->since},
-           {"--until", "TIME", "Leave out what is later", &settings->until}},
+      .options = {{"TRACE", "", "A trace file, or - for standard input; several share one timeline",
+                   &settings->inputs, true},
+                  {"-o,--output", "FILE", "The result, or - for standard output", &settings->output,
+                   true},
+                  {"--to", "FORMAT", "perfetto (the default), json, systrace, pprof or firefox",
+                   &settings->format},
+                  {"--since", "TIME",
+                   "Leave out what is earlier, such as 1.5s or 20ms from the start",
+                   &settings->since},
+                  {"--until", "TIME", "Leave out what is later", &settings->until}},
       .run = [settings] { return convert(*settings); }};
 }
 

@@ -69,6 +69,12 @@ class Printer : public trace::SliceSink {
     offer(wakeup.time, [&](std::string& out) { tracks_.append(out, wakeup); });
   }
 
+  void on_sample(const trace::Sample& sample) override {
+    SliceSink::on_sample(sample);
+    if (!filter_.wants_thread(sample.thread) || !filter_.wants_name("sample")) return;
+    offer(sample.time, [&](std::string& out) { tracks_.append(out, sample); });
+  }
+
   void on_count(const trace::Site& site, const trace::Process& /*in*/, uint64_t hits) override {
     has_counts_ = true;
     const std::string& name = site.definition.name;
@@ -178,8 +184,9 @@ int print(const Arguments& arguments) {
         !selection.limits_time_or_thread() && !arguments.last && printer.write_counts();
     printer.flush();
     if (printer.selected() == 0 && !wrote_counts) {
-      say(health.events == 0 && !printer.has_counts() ? "the trace holds no events"
-                                                      : "no event passes the filters");
+      say(health.events + health.samples == 0 && !printer.has_counts()
+              ? "the trace holds no events"
+              : "no event passes the filters");
     }
     show_warnings(health);
   } catch (const ClosedPipe&) {

@@ -11,14 +11,18 @@
 #include <memory>
 
 #include "cli/support/child.h"
+#include "cli/support/filters.h"
 #include "cli/support/messages.h"
 #include "cli/support/record_summary.h"
 #include "cli/support/size.h"
 #include "printer/escape.h"
+#include "recorder/engines/announcing.h"
 #include "recorder/recorder.h"
+#include "recorder/samples/sampler.h"
 #include "recorder/strays.h"
 #include "recorder/switches/switch_recorder.h"
 #include "runtime/environment.h"
+#include "runtime/procfs.h"
 #include "runtime/trace_memory.h"
 #include "wasm_markers/v8/chromium/launch.h"
 #include "wasm_markers/v8/node/watch.h"
@@ -36,6 +40,27 @@ uint64_t ring_bytes_of(const RecordOptions& options) {
                                  escaped(*options.ring), trace::quantity(bytes, "byte(s)")));
   }
   return bytes;
+}
+
+uint32_t rate_of(const RecordOptions& options) {
+  const uint64_t rate = options.sample ? parse_count("--sample", *options.sample) : 0;
+  if (rate > sampling::kHighestRate) {
+    throw UsageError(
+        fmt::format("--sample takes at most {} samples a second", sampling::kHighestRate));
+  }
+  return static_cast<uint32_t>(rate);
+}
+
+/// Null if it is not asked for.
+std::unique_ptr<Source> start_sampling(const RecordOptions& options, std::optional<pid_t> pid,
+                                       const std::vector<std::string>& command) try {
+  if (!options.sample) return nullptr;
+  const bool announces = !pid && !options.no_announcing;
+  return sampling::make_sampler(
+      {rate_of(options), pid, ring_bytes_of(options),
+       announces ? engines::turn_on_announcing(command) : std::vector<std::string>()});
+} catch (const Exception& error) {
+  throw Exception(fmt::format("can't take samples: {}", error.what()));
 }
 
 /// Without patterns, also forgets those of an outer `record`.
@@ -101,8 +126,53 @@ void survive_an_emptied_trace() {
   sigaction(SIGBUS, &action, nullptr);
 }
 
+/// Says so once, as soon as the trace can't grow.
+class GrowthWatch {
+ public:
+  explicit GrowthWatch(const Recorder& recorder) : recorder_(recorder) {}
+
+  void operator()() {
+    const auto problem = recorder_.growth_problem();
+    if (!problem || std::exchange(has_told_, true)) return;
+    say("warning: the trace can't grow: " + escaped(*problem) +
+        ". The program runs on, and lost events are counted.");
+  }
+
+ private:
+  const Recorder& recorder_;
+  bool has_told_ = false;
+};
+
+int record_running(const RecordOptions& options, const std::string& pid_text) {
+  if (!options.sample || options.sched || !options.only.empty()) {
+    throw UsageError(
+        "a running process can only be sampled: give --pid with --sample, and without --sched or "
+        "--only");
+  }
+  const auto pid =
+      static_cast<pid_t>(std::min<uint64_t>(parse_count("--pid", pid_text), INT32_MAX));
+  prepare_to_record(options);
+  const std::vector<long> group = procfs::status_of(pid, "Tgid");
+  if (group.empty()) throw Exception(fmt::format("there is no process {}", pid));
+  if (group[0] != pid) throw Exception(fmt::format("{} is a thread; give --pid {}", pid, group[0]));
+  survive_an_emptied_trace();
+  hold_signals();
+  const auto sampler = start_sampling(options, pid, {});
+  Recorder recorder(
+      options.output,
+      {.ring_bytes = ring_bytes_of(options), .is_watched = true, .sources = {sampler.get()}});
+  say(fmt::format("sampling process {} until it ends, or until Ctrl-C", pid));
+  wait_for_process(pid, GrowthWatch(recorder));
+  recorder.finish(format::Ending::closed, 0);
+  show_summary(recorder.path(), options.output, {format::Ending::exited, 0}, true);
+  return 0;
+}
+
 int record_with_agents(const RecordOptions& options, const std::vector<std::string>& command) {
   if (command.empty()) throw UsageError("name the command to record, after --");
+  if (options.sample && command[0].find_first_not_of("0123456789") == std::string::npos) {
+    throw UsageError("the rate follows an equals sign: --sample=" + command[0]);
+  }
   prepare_to_record(options);
   Child child(command);
   v8::NodeWatch node_watch(command);
@@ -121,12 +191,19 @@ std::vector<Option> options_for(RecordOptions& options) {
            &options.output},
           {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options.ring},
           {"--sched", "", "Also record when each thread is on a CPU", &options.sched},
+          {.names = "--sample",
+           .help = "Also sample stacks and registers; --sample=HZ sets how often",
+           .target = &options.sample,
+           .implied = std::to_string(sampling::kDefaultRate)},
+          {"--no-announcing", "", "With --sample, do not ask engines for their code's names",
+           &options.no_announcing},
           {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
            &options.only}};
 }
 
 void prepare_to_record(const RecordOptions& options) {
   ring_bytes_of(options);
+  rate_of(options);
   pass_on_patterns(options.only);
   check_output(options.output);
 }
@@ -134,9 +211,11 @@ void prepare_to_record(const RecordOptions& options) {
 int record(const RecordOptions& options, Child& child, const Watch& watch) {
   const bool replaces_one = fs::exists(options.output);
   survive_an_emptied_trace();
+  auto sampler = start_sampling(options, std::nullopt, child.command());
   const auto switches = options.sched ? try_to_record_switches() : nullptr;
   RecorderOptions chosen = {.ring_bytes = ring_bytes_of(options), .is_watched = true};
   if (switches) chosen.sources.push_back(switches.get());
+  if (sampler) chosen.sources.push_back(sampler.get());
   Recorder recorder(options.output, chosen);
   Strays strays(recorder.run());
   setenv(kTraceVariable, recorder.path().c_str(), 1);
@@ -148,14 +227,10 @@ int record(const RecordOptions& options, Child& child, const Watch& watch) {
     std::ranges::for_each(strays.take_reports(), report_loss);
   };
   v8::NewProcessWatch new_processes;
-  bool told_of_problem = false;
+  GrowthWatch look_at_growth(recorder);
   const ChildEnding ending = child.wait([&] {
     if (new_processes.has_news()) look_for_loss();
-    if (const auto problem = recorder.growth_problem(); problem && !told_of_problem) {
-      say("warning: the trace can't grow: " + escaped(*problem) +
-          ". The program runs on, and lost events are counted.");
-      told_of_problem = true;
-    }
+    look_at_growth();
   });
 
   // Whatever became of the trace, the exit status is the command's.
@@ -163,25 +238,34 @@ int record(const RecordOptions& options, Child& child, const Watch& watch) {
     look_for_loss();
     recorder.finish(ending.how, ending.code);
     if (switches) say("recorded " + trace::quantity(switches->switches(), "context switch(es)"));
-    show_summary(recorder.path(), options.output, ending);
+    show_summary(recorder.path(), options.output, ending, sampler != nullptr);
   } catch (const std::exception& error) {
     say(error.what());
   }
+  sampler.reset();  // It removes the engines' files, and a signal may end us next.
   return end_as(ending);
 }
 
 Command record_command() {
   const auto options = std::make_shared<RecordOptions>();
   const auto command = std::make_shared<std::vector<std::string>>();
+  const auto pid = std::make_shared<std::optional<std::string>>();
+  std::vector<Option> all_options = options_for(*options);
+  all_options.push_back({"--pid", "PID", "Sample this running process, and no command", pid.get()});
   return {.name = "record",
-          .summary = "Run a command, and record its probes and marks",
-          .usage = "[-o FILE] [--ring SIZE] [--sched] [--only GLOB]... -- COMMAND...",
+          .summary = "Run a command, and record its probes, marks and samples",
+          .usage =
+              "[-o FILE] [--ring SIZE] [--sample[=HZ]] [--sched] [--only GLOB]... (-- COMMAND... | "
+              "--pid PID)",
           .example =
-              "jitprobe record -- node bench.js\n"
+              "jitprobe record --sample -- node app.js\n"
               "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
-          .options = options_for(*options),
+          .options = std::move(all_options),
           .passed_on = command.get(),
-          .run = [options, command] { return record_with_agents(*options, *command); }};
+          .run = [options, command, pid] {
+            if (*pid && !command->empty()) throw UsageError("give --pid or a command, not both");
+            return *pid ? record_running(*options, **pid) : record_with_agents(*options, *command);
+          }};
 }
 
 }  // namespace jitprobe::cli

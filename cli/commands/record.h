@@ -16,6 +16,8 @@ struct RecordOptions {
   std::optional<std::string> ring;
   bool sched = false;
   std::vector<std::string> only;
+  std::optional<std::string> sample;
+  bool no_announcing = false;
 };
 
 std::vector<Option> options_for(RecordOptions& options);

@@ -22,6 +22,7 @@ struct Arguments {
   std::string path;
   std::string top = "5";
   std::optional<std::string> code;
+  std::optional<std::string> within;
   bool folded = false;
 };
 
@@ -31,10 +32,22 @@ class Reporter : public trace::Profile {
   explicit Reporter(const Arguments& arguments)
       : arguments_(arguments),
         options_{.rows = parse_count("--top", arguments.top),
-                 .colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr} {}
+                 .colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr} {
+    if (arguments.folded) keep_stacks_of_samples();
+    if (!arguments.within) return;
+    take_only_samples_within(
+        [&](std::string_view name) { return matches(*arguments.within, std::string(name)); });
+  }
 
   void on_end(const trace::Health& health) override {
     Profile::on_end(health);
+    if (arguments_.within && health.samples == 0) {
+      throw Exception(
+          "--within chooses among samples, and the trace has none; record with --sample");
+    }
+    if (arguments_.within && !data().scope->has_seen_any()) {
+      throw Exception(fmt::format("no slice or region is named '{}'", escaped(*arguments_.within)));
+    }
     if (arguments_.folded) {
       fold();
     } else if (arguments_.code) {
@@ -55,7 +68,8 @@ class Reporter : public trace::Profile {
     const trace::Folding folding =
         trace::fold_stacks(data(), [&](std::string_view line) { output_.write(line); });
     notes_ = trace::report::caveats(data());
-    if (const uint64_t cut = data().slices.cut_stacks(); cut > 0) {
+    if (const uint64_t cut = data().slices.cut_stacks();
+        cut > 0 && folding == trace::Folding::slices) {
       notes_.push_back("the stacks of " + trace::quantity(cut, "slice(s)") + " were cut short");
     }
     if (folding == trace::Folding::transitions) {
@@ -66,11 +80,17 @@ class Reporter : public trace::Profile {
   }
 
   void list(const std::string& pattern) {
-    output_.buffer() = trace::report::listings(
-        data(), [&](const trace::Code& code) { return matches(pattern, code.name); }, options_);
+    // A sampled function's name goes on with its parameters, or its place and tier.
+    const auto is_named = [&](const trace::Code& code) {
+      return matches(pattern, code.name) ||
+             (code.name.starts_with(pattern) && code.sites.empty() && !pattern.empty() &&
+              std::string_view(" (").find(code.name[pattern.size()]) != std::string_view::npos);
+    };
+    output_.buffer() = trace::report::listings(data(), is_named, options_);
     if (!output_.buffer().empty()) return;
     throw Exception(data().codes.empty()
-                        ? "the trace holds no code; `finalize` or `register_code` puts it there"
+                        ? "the trace holds no code; `finalize`, `register_code` or `record "
+                          "--sample` puts it there"
                         : fmt::format("no code is named '{}'; the first is '{}', and '*' lists all",
                                       escaped(pattern), escaped(data().codes[0]->name)));
   }
@@ -98,10 +118,12 @@ Command report_command() {
   return {
       .name = "report",
       .summary = "Show where the time goes, the hot paths and typical values",
-      .usage = "TRACE [--top N] [--code GLOB | --folded]",
+      .usage = "TRACE [--top N] [--within GLOB] [--code GLOB | --folded]",
       .example = "jitprobe report trace.jpt\njitprobe report trace.jpt --folded > stacks.txt",
       .options = {{"TRACE", "", "A trace file, or - for standard input", &arguments->path, true},
                   {"--top", "N", "The rows of each table; 5 by default", &arguments->top},
+                  {"--within", "GLOB", "Only the samples inside slices or regions of this name",
+                   &arguments->within},
                   {"--code", "GLOB", "List all of the code with this name", &arguments->code},
                   {"--folded", "", "Write stacks for a flame graph", &arguments->folded}},
       .run = [arguments] { return report(*arguments); }};

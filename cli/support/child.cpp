@@ -17,9 +17,12 @@
 #include <utility>
 
 #include "printer/escape.h"
+#include "runtime/procfs.h"
 
 namespace jitprobe::cli {
 namespace {
+
+constexpr timespec kPeriod = {.tv_nsec = 4'000'000};
 
 [[noreturn]] void refuse(std::string_view name, std::string_view cause) {
   throw Exception(fmt::format("can't run '{}': {}", escaped(name), cause));
@@ -120,7 +123,6 @@ bool Child::has_got(const siginfo_t& signal) const {
 }
 
 ChildEnding Child::wait(const std::function<void()>& meanwhile) const {
-  constexpr timespec kPeriod = {.tv_nsec = 4'000'000};
   const sigset_t awaited = awaited_signals();
   int status = 0;
   while (waitpid(pid_, &status, WNOHANG) == 0) {
@@ -133,6 +135,17 @@ ChildEnding Child::wait(const std::function<void()>& meanwhile) const {
   }
   if (WIFSIGNALED(status)) return {format::Ending::signalled, WTERMSIG(status)};
   return {format::Ending::exited, WEXITSTATUS(status)};
+}
+
+void hold_signals() {
+  const sigset_t awaited = awaited_signals();
+  sigprocmask(SIG_BLOCK, &awaited, nullptr);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+void wait_for_process(pid_t pid, const std::function<void()>& meanwhile) {
+  const sigset_t awaited = awaited_signals();
+  while (!procfs::has_exited(pid) && sigtimedwait(&awaited, nullptr, &kPeriod) < 0) meanwhile();
 }
 
 int end_as(ChildEnding ending) {

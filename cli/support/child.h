@@ -22,6 +22,8 @@ class Child {
   /// Finds the program as a shell would, and throws if it can't be run.
   explicit Child(std::vector<std::string> command);
 
+  const std::vector<std::string>& command() const { return command_; }
+
   /// It gets this process's environment. From here on, signals that would end this process are held
   /// for wait() to pass on.
   void start();
@@ -37,6 +39,11 @@ class Child {
   std::string program_;
   pid_t pid_ = 0;
 };
+
+/// From here on, signals that would end this process are held for wait_for_process().
+void hold_signals();
+/// For a process that is not our child. Returns once it has ended, or we are told to stop.
+void wait_for_process(pid_t pid, const std::function<void()>& meanwhile);
 
 /// Returns the child's exit status, or dies of its signal, without a core dump.
 int end_as(ChildEnding ending);

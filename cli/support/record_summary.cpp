@@ -69,7 +69,8 @@ bool is_crash(ChildEnding ending) {
 
 }  // namespace
 
-void show_summary(const std::filesystem::path& path, std::string_view name, ChildEnding ending) {
+void show_summary(const std::filesystem::path& path, std::string_view name, ChildEnding ending,
+                  bool was_sampled) {
   Summary summary;
   const bool crashed = is_crash(ending);
   const trace::Health health =
@@ -79,16 +80,28 @@ void show_summary(const std::filesystem::path& path, std::string_view name, Chil
   if (summary.counted_hits() > 0) {
     contents += " and " + trace::quantity(summary.counted_hits(), "counted hit(s)");
   }
+  if (was_sampled) {
+    contents = trace::quantity(health.samples, "sample(s)") +
+               (health.events + summary.counted_hits() > 0 ? ", " + contents : "");
+  }
   say(fmt::format("recorded {} in {} ({})", contents, escaped(name),
                   size_text(std::filesystem::file_size(path))));
   show_warnings(health);
 
   if (crashed && health.events > 0) say("its last events:\n" + summary.last_events());
-  if (health.events + summary.counted_hits() + health[Stat::dropped_events] == 0) {
-    say(summary.has_sites() ? "the program has probes or marks, but none was hit"
-                            : "no probes were seen: the program must emit them with libjitprobe, "
-                              "or run WebAssembly marks in Node.js or Chromium");
+  if (health.events + health.samples + summary.counted_hits() + health[Stat::dropped_events] +
+          health[Stat::lost_samples] >
+      0) {
+    return;
   }
+  if (was_sampled) {
+    return say("no thread ran long enough outside the kernel to be sampled; try --sample=10000");
+  }
+  say(std::string(summary.has_sites()
+                      ? "the program has probes or marks, but none was hit"
+                      : "no probes were seen: the program must emit them with libjitprobe, "
+                        "or run WebAssembly marks in Node.js or Chromium") +
+      ". To find the hot code of any program, add --sample");
 }
 
 }  // namespace jitprobe::cli

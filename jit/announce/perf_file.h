@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "jit/memory/descriptor.h"
+#include "runtime/descriptor.h"
 
 namespace jitprobe::announce {
 

@@ -6,31 +6,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
-#include <ctime>
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 
 #include "jit/announce/listener.h"
 #include "jit/announce/perf_file.h"
+#include "runtime/procfs.h"
 
 namespace jitprobe::announce {
 namespace {
-
-/// In seconds since 1970, and up to two seconds early.
-time_t start_of_process() {
-  constexpr int kFieldsFromNameToStart = 19;  // see proc_pid_stat(5)
-  std::string status;
-  std::getline(std::ifstream("/proc/self/stat"), status, '\0');
-  std::istringstream fields(status.substr(status.rfind(')') + 1));
-  std::string skipped;
-  for (int i = 0; i < kFieldsFromNameToStart; ++i) fields >> skipped;
-  time_t ticks = 0;
-  fields >> ticks;
-  timespec uptime{};
-  clock_gettime(CLOCK_BOOTTIME, &uptime);
-  return time(nullptr) - (uptime.tv_sec + 1) + (ticks / sysconf(_SC_CLK_TCK));
-}
 
 /// Removes what an earlier process with this id, or anybody else, has left there.
 std::string cleared_path() {
@@ -38,7 +21,7 @@ std::string cleared_path() {
   struct stat status{};
   if (lstat(path.c_str(), &status) == 0 &&
       (!S_ISREG(status.st_mode) || status.st_uid != geteuid() || status.st_nlink != 1 ||
-       status.st_mtime < start_of_process())) {
+       status.st_mtime < procfs::start_of(getpid()))) {
     unlink(path.c_str());
   }
   return path;

@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "jit/memory/descriptor.h"
+#include "runtime/descriptor.h"
 
 namespace jitprobe {
 

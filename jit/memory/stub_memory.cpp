@@ -15,8 +15,8 @@
 #include <utility>
 #include <vector>
 
-#include "jit/memory/descriptor.h"
 #include "jit/memory/forks.h"
+#include "runtime/descriptor.h"
 
 namespace jitprobe {
 namespace {

@@ -10,6 +10,7 @@
 #include "jit/guard/stack_switches.h"
 #include "jit/sites/costs.h"
 #include "jit/sites/dispatch.h"
+#include "runtime/code_log.h"
 #include "runtime/tracing.h"
 
 namespace jitprobe {
@@ -82,6 +83,12 @@ std::shared_ptr<const Stub> Shapes::stub_for(const Shape& shape) {
   free_stub_indices_.pop_back();
   jitprobe_dispatch_tables.stubs[stub->index] = &stub->memory.bytes()[backend::stub_entry()];
   if (announcer_.is_on()) announcer_.add(describe_stub(*stub));
+  if (code_log::is_wanted()) {
+    code_log::add({.address = stub->memory.address(),
+                   .size = static_cast<uint32_t>(code.size()),
+                   .kind = format::CodeKind::probe},
+                  describe_stub(*stub).name);
+  }
   return stub;
 }
 

@@ -11,7 +11,7 @@ export type TraceSource =
   | Blob
   | ReadableStream<Uint8Array>
   | AsyncIterable<Uint8Array>;
-export type ExportFormat = "perfetto" | "json" | "systrace";
+export type ExportFormat = "perfetto" | "json" | "systrace" | "pprof" | "firefox";
 
 export interface QueryResult {
   columns: string[];
@@ -46,6 +46,8 @@ const MEDIA_TYPES = {
   perfetto: "application/octet-stream",
   json: "application/json",
   systrace: "text/plain",
+  pprof: "application/octet-stream",
+  firefox: "application/json",
 };
 
 function viewOf(bytes: Uint8Array | ArrayBuffer): Uint8Array {

@@ -1,8 +1,8 @@
 // The selected hit, slice or value of a counter.
 import type { VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
 
-import { formatCell, formatTime, hex } from "./format.js";
+import { Disassembly } from "./disassembly.js";
+import { formatCell, formatTime } from "./format.js";
 import { useLoaded } from "./hooks.js";
 import type { Plot } from "./plot.js";
 import { durationIn, neighbourAtSite } from "./sources.js";
@@ -19,47 +19,6 @@ interface Hit {
   printed: string | null;
   code: number | null;
   codeName: string | null;
-}
-
-interface Instruction {
-  offset: number;
-  text: string;
-  site_id: number | null;
-  file: string | null;
-  line: number | null;
-}
-
-const LINES_AROUND = 300;
-
-function Disassembly({ trace, code, site }: { trace: Trace; code: number; site: number }): VNode {
-  const { value: all = [], error } = useLoaded(
-    () => trace.select<Instruction>(`
-        select offset, site_id, file, line,
-               coalesce(text, '● ' || (select label from probe_site where id = d.site_id)) as text
-        from disassembly(${code}) d`),
-    [code],
-  );
-  const current = useRef<HTMLTableRowElement>(null);
-  useEffect(() => current.current?.scrollIntoView({ block: "center" }), [all, site]);
-  const here = all.findIndex((line) => line.site_id === site);
-  const first = Math.max(0, here - LINES_AROUND);
-  return (
-    <div class="disassembly">
-      {error && <p role="alert">{error}</p>}
-      <table>
-        {all.slice(first, here + LINES_AROUND).map((line, i) => (
-          <tr
-            ref={first + i === here ? current : null}
-            class={line.site_id === site ? "current" : line.site_id === null ? "" : "probe"}
-          >
-            <td class="muted">{hex(line.offset)}</td>
-            <td>{line.text}</td>
-            <td class="muted">{line.file && `${line.file}:${line.line ?? ""}`}</td>
-          </tr>
-        ))}
-      </table>
-    </div>
-  );
 }
 
 interface HitProps {
@@ -99,7 +58,7 @@ export function HitDetails({ trace, id, plots, onPlot }: HitProps): VNode {
           onPlot={(name) => onPlot({ site, siteName: label, value: name })}
         />
       </div>
-      {code !== null && <Disassembly key={code} trace={trace} code={code} site={site} />}
+      {code !== null && <Disassembly key={code} trace={trace} code={code} place={{ site }} />}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-// Slices, merged by their stack of names. Regions overlap them and each other, so they are left out.
+// Samples or slices, merged by their stack of names. Regions overlap, so they are left out.
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 
@@ -15,12 +15,17 @@ interface Frame {
 const NARROWEST_SHARE = 0.002;
 const DEEPEST_SHOWN = 100;
 
+const STACKS = {
+  Samples: "(select *, 0 as own_dur from sample_stack)",
+  Slices: "slice_stack",
+};
+
 /** The root has jitprobe's own time, which is in no frame. */
-async function framesOf(trace: Trace): Promise<Frame & { own: number }> {
+async function framesOf(trace: Trace, table: string): Promise<Frame & { own: number }> {
   const root = { name: "All", total: 0, children: [] as Frame[], own: 0 };
   const stacks = await trace.select<{ parent: number | null; name: string; total: number; own: number }>(`
     select parent_id as parent, ifnull(name, '') as name, cast(self_dur as real) as total,
-           cast(own_dur as real) as own from slice_stack`);
+           cast(own_dur as real) as own from ${table}`);
   const frames = stacks.map((stack) => ({ ...stack, children: [] as Frame[] }));
   // A stack comes after its parent.
   for (const frame of [...frames].reverse()) {
@@ -32,8 +37,8 @@ async function framesOf(trace: Trace): Promise<Frame & { own: number }> {
   return root;
 }
 
-export function FlameGraph({ trace }: { trace: Trace }): VNode {
-  const { value: root, error } = useLoaded(() => framesOf(trace), []);
+function Flames({ trace, table }: { trace: Trace; table: string }): VNode {
+  const { value: root, error } = useLoaded(() => framesOf(trace, table), []);
   const [focus, setFocus] = useState<Frame>();
   if (!root) return <p role={error ? "alert" : "status"}>{error ?? "Reading…"}</p>;
   if (root.total === 0 && root.own > 0) return <p class="muted">All slices are too short to time.</p>;
@@ -64,5 +69,23 @@ export function FlameGraph({ trace }: { trace: Trace }): VNode {
       </p>
       {draw(top, top.total, 0)}
     </div>
+  );
+}
+
+export function FlameGraph({ trace }: { trace: Trace }): VNode {
+  const [table, setTable] = useState(trace.hasSamples ? STACKS.Samples : STACKS.Slices);
+  return (
+    <>
+      {trace.hasSamples && (
+        <p>
+          {Object.entries(STACKS).map(([name, its]) => (
+            <button aria-pressed={its === table} onClick={() => setTable(its)}>
+              {name}
+            </button>
+          ))}
+        </p>
+      )}
+      <Flames key={table} trace={trace} table={table} />
+    </>
   );
 }

@@ -15,6 +15,10 @@ export function formatNumber(value: number): string {
   return String(Number.isInteger(value) ? value : Number(value.toPrecision(9)));
 }
 
+export function formatShare(share: number): string {
+  return `${(100 * share).toFixed(1)}%`;
+}
+
 export function hex(value: number | bigint): string {
   return `0x${BigInt.asUintN(64, BigInt(value)).toString(16)}`;
 }

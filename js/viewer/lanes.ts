@@ -51,7 +51,8 @@ export async function lanesOf(trace: Trace): Promise<Lane[]> {
     const title = lane % DEPTHS === 0 ? (track?.name ?? "Slices") : "";
     add(track?.owner ?? "global", events(sources.slices, lane, title));
   }
-  for (const [source, title] of [[sources.marks, "Marks"], [sources.hits, "Probe hits"]] as const) {
+  const threadLanes = [[sources.marks, "Marks"], [sources.hits, "Probe hits"], [sources.samples, "Samples"]] as const;
+  for (const [source, title] of threadLanes) {
     for (const utid of await used(source)) add(`thread ${utid}`, events(source, utid, title));
   }
   const counters = await trace.select<{ id: number; title: string; owner: string }>(`

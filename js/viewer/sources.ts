@@ -43,6 +43,14 @@ export const sources = {
   hits: { ...hit, name: "hits", lane: "+e.utid" },
   sites: { ...hit, name: "sites", lane: "+e.site_id" },
   marks: { ...hit, name: "marks", table: "mark", lane: "+e.utid" },
+  samples: {
+    name: "samples",
+    table: "perf_sample",
+    lane: "+e.utid",
+    duration: "e.period",
+    label: `(select f.name from stack_profile_callsite c cross join stack_profile_frame f on f.id = c.frame_id
+             where c.id = e.callsite_id)`,
+  },
   states: { name: "states", table: "thread_state", lane: "+e.utid", duration: "e.dur", label: "e.state" },
   counters: { name: "counters", table: "counter", lane: "+e.track_id", duration: "0", label: "null" },
   cpus: {

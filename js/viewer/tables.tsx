@@ -74,13 +74,23 @@ const HOT_PATHS = {
     from probe_chain order by count desc`,
 };
 
+const functionName = (id: string): string => `(select name from function_total where id = ${id})`;
+const HOT_FUNCTIONS = {
+  Functions: `select name, kind, samples, self_dur as self_ns, total_dur as total_ns, module
+    from function_total order by 4 desc`,
+  Tiers: `select ${functionName("function_id")} as name, tier, self_dur as self_ns, total_dur as total_ns
+    from function_tier where tier not null order by 3 desc`,
+  Callers: `select ${functionName("callee_id")} as name, ${functionName("caller_id")} as caller,
+    total_dur as total_ns from function_call order by 3 desc`,
+};
+
 export function HotPaths({ trace }: { trace: Trace }): VNode {
-  const [sql, setSql] = useState(HOT_PATHS.Slices);
+  const [sql, setSql] = useState(trace.hasSamples ? HOT_FUNCTIONS.Functions : HOT_PATHS.Slices);
   const { value, error } = useLoaded(async () => ({ sql, table: await trace.query(sql) }), [sql]);
   return (
     <div>
       <p>
-        {Object.entries(HOT_PATHS).map(([name, its]) => (
+        {Object.entries({ ...(trace.hasSamples ? HOT_FUNCTIONS : {}), ...HOT_PATHS }).map(([name, its]) => (
           <button aria-pressed={its === sql} onClick={() => setSql(its)}>
             {name}
           </button>

@@ -17,6 +17,7 @@ export class Trace {
   origin = 0n;
   duration = 1;
   warnings: readonly string[] = [];
+  hasSamples = false;
   private readonly prepared = new Map<string, Promise<Table>>();
 
   private constructor(private readonly processor: TraceProcessor) {}
@@ -45,6 +46,7 @@ export class Trace {
     );
     this.origin = BigInt(bounds?.origin ?? 0);
     this.duration = Math.max(bounds?.duration ?? 0, 1);
+    this.hasSamples = (await this.select("select id from perf_sample limit 1")).length > 0;
   }
 
   query(sql: string, options?: QueryOptions): Promise<Table> {

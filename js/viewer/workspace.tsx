@@ -7,6 +7,7 @@ import { FlameGraph } from "./flame_graph.js";
 import { useKeys, useLoaded } from "./hooks.js";
 import { type Lane, plotLane } from "./lanes.js";
 import type { Plot } from "./plot.js";
+import { SampleDetails } from "./sample_details.js";
 import { neighbourAtSite } from "./sources.js";
 import { HotPaths, SqlBox } from "./tables.js";
 import { Timeline } from "./timeline.js";
@@ -116,9 +117,11 @@ export function Workspace({ trace, lanes, onError }: Props): VNode {
       <section role="tabpanel">
         {tab === "Selection" &&
           (!selected ? (
-            <p class="muted">Click a hit or a slice, or press . for the first hit.</p>
+            <p class="muted">Click a hit, a slice or a sample, or press . for the first hit.</p>
           ) : isHit(selected) ? (
             <HitDetails trace={trace} id={selected.id} plots={plots} onPlot={togglePlot} />
+          ) : selected.table === "perf_sample" ? (
+            <SampleDetails trace={trace} id={selected.id} />
           ) : (
             <SpanDetails trace={trace} selected={selected} />
           ))}

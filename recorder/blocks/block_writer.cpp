@@ -118,6 +118,18 @@ void BlockWriter::add_switches(std::span<const format::SwitchRecord> switches, u
   }
 }
 
+void BlockWriter::add_samples(const SampleBlock& block, uint64_t ticks) {
+  std::byte* content = open_block({.size = block.content.size(),
+                                   .before = samples_,
+                                   .count = block.count,
+                                   .kind = BlockKind::samples,
+                                   .continues = block.continues ? uint8_t{1} : uint8_t{0}},
+                                  block.content.size());
+  std::memcpy(content, block.content.data(), block.content.size());
+  last_ticks_ = ticks;
+  samples_ += block.count;
+}
+
 void BlockWriter::add_horizon(uint64_t ticks) {
   open_block({.ticks = ticks, .kind = BlockKind::horizon}, 0);
 }
@@ -139,6 +151,7 @@ std::span<const BlockWriter::Block> BlockWriter::blocks() {
 
 void BlockWriter::clear() {
   open_ = {};
+  cleared_ += size_;
   size_ = 0;
   blocks_.clear();
 }
@@ -146,6 +159,7 @@ void BlockWriter::clear() {
 void BlockWriter::update(format::FileHeader& header) const {
   header.events_written = events_;
   header.switches_written = switches_;
+  header.stack_samples_written = samples_;
   header.epoch = epoch_;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -15,6 +16,13 @@ namespace jitprobe::blocks {
 struct ChunkPart {
   uint64_t serial = 0;
   uint16_t end = 0;
+};
+
+/// See samples.h.
+struct SampleBlock {
+  std::string content;
+  uint16_t count = 0;
+  bool continues = false;  ///< it needs the symbols of earlier blocks
 };
 
 class BlockWriter {
@@ -42,6 +50,8 @@ class BlockWriter {
   void add_events_again(uint32_t process, std::span<const std::byte> records, uint32_t count);
   /// `ticks` is about when the last of them happened.
   void add_switches(std::span<const format::SwitchRecord> switches, uint64_t ticks);
+  /// Likewise.
+  void add_samples(const SampleBlock& block, uint64_t ticks);
   void add_horizon(uint64_t ticks);
 
   /// The definitions that follow replace all earlier ones, once the header says so.
@@ -51,6 +61,8 @@ class BlockWriter {
   std::span<const std::byte> bytes();
   std::span<const Block> blocks();
   size_t size() const { return size_; }
+  /// With all that was cleared.
+  uint64_t size_ever() const { return cleared_ + size_; }
   void clear();
 
   /// Brings the header's totals and epoch up to date.
@@ -67,6 +79,7 @@ class BlockWriter {
   uint64_t run_;
   std::vector<std::byte> buffer_;
   size_t size_ = 0;
+  uint64_t cleared_ = 0;
   std::vector<Block> blocks_;
   format::BlockHeader open_{};  ///< of the block at size_, if it has a sequence
   uint64_t last_ticks_ = 0;
@@ -74,6 +87,7 @@ class BlockWriter {
   uint64_t epoch_ = 0;
   uint64_t events_ = 0;
   uint64_t switches_ = 0;
+  uint64_t samples_ = 0;
 };
 
 /// Of a free block or of the pool, with so many bytes in all.

@@ -2,12 +2,11 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <unordered_map>
 #include <vector>
 
+#include "recorder/perf/perf_events.h"
 #include "recorder/source.h"
-#include "recorder/switches/perf_buffer.h"
 
 namespace jitprobe {
 
@@ -16,16 +15,24 @@ class SwitchRecorder : public Source {
   /// Throws if the system forbids it.
   SwitchRecorder();
 
-  void drain(const Outlet& outlet) override;
+  uint64_t drain(const Outlet& outlet) override;
 
   /// How often a thread has left a CPU other than by ending. Ask once the recorder has finished.
   uint64_t switches() const { return switches_; }
 
  private:
-  void handle(const PerfBuffer::Event& event, std::vector<format::SwitchRecord>& records);
+  /// What the kernel told, with `name` only where it is new.
+  struct Event {
+    format::SwitchRecord record{};  ///< a renaming has no kind
+    bool is_renaming = false;
+    uint32_t creator_tid = 0;
+  };
 
-  std::deque<PerfBuffer> buffers_;
-  std::vector<PerfBuffer::Event> pending_;
+  void add_pending(const perf::Record& told);
+  void handle(const Event& event, std::vector<format::SwitchRecord>& records);
+
+  perf::Events events_;
+  std::vector<Event> pending_;
   std::unordered_map<uint32_t, format::TaskName> names_;
   bool has_begun_ = false;
   uint64_t switches_ = 0;

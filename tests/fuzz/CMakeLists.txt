@@ -1,8 +1,8 @@
 jitprobe_part(fuzz_targets
   SOURCES
-    compact_jpt.cpp import_seeds.cpp jpt_seeds.cpp module_check.cpp targets.cpp trace_check.cpp
-    wasm_seeds.cpp
-  USES jitprobe_test_support jitprobe_wasm_inspect jitprobe_wasm_instrument)
+    compact_jpt.cpp import_seeds.cpp jpt_seeds.cpp module_check.cpp symbols_check.cpp targets.cpp
+    trace_check.cpp wasm_seeds.cpp
+  USES jitprobe_symbols jitprobe_test_support jitprobe_wasm_inspect jitprobe_wasm_instrument)
 
 if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
   target_sources(jitprobe_fuzz_targets PRIVATE no_trace_uses.cpp)

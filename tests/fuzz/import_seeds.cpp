@@ -92,6 +92,13 @@ string stored_zlib(const string& content) {
 
 Seeds json_seeds() { return {kSlices, kOtherEvents, kFuchsia}; }
 
+Seeds cpu_profile_seeds() {
+  return {R"json({"nodes":[{"id":1,"callFrame":{"functionName":"(root)"},"children":[2]},
+{"id":2,"callFrame":{"functionName":"f","url":"a","lineNumber":0,"columnNumber":4}},
+{"id":3,"callFrame":{"functionName":"(idle)"},"parent":2}],
+"startTime":10,"endTime":99,"samples":[2,3,2],"timeDeltas":[10,5,-3]})json"};
+}
+
 Seeds perfetto_seeds() {
   return {interned_trace(), kernel_packets(), legacy_packets(),
           field(1, field(50, stored_zlib(interned_trace())))};

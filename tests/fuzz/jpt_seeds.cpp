@@ -1,3 +1,4 @@
+#include "recorder/blocks/samples.h"
 #include "tests/fuzz/compact_jpt.h"
 #include "tests/fuzz/seeds.h"
 #include "tests/support/trace_builder.h"
@@ -123,6 +124,33 @@ std::string slices_and_switches() {
          compact(parent) + compact(child);
 }
 
+std::string samples() {
+  using format::CodeKind;
+  blocks::SampleEncoder encoder;
+  encoder.add({1, CodeKind::engine, 0x100, "main(int)", "/bin/a"});
+  encoder.add({2, CodeKind::generated, 0x200, "JS:*f /a.js:1:2"});
+  encoder.add({3, CodeKind::generated, 0x1000, "unnamed"});
+  encoder.add_code(2, "\x48\xff\xc0\x75\xfb\xc3", std::array{SourceLine{0, "a.js", 1}});
+  for (uint32_t i = 0; i < 12; ++i) {
+    encoder.add({1100 + i,
+                 1000,
+                 100,
+                 7,
+                 0,
+                 {'t'},
+                 i == 3,
+                 std::vector<uint64_t>(16, i / 5),
+                 {{1, 9}, {i < 10 ? 2U : 3U, i % 2 * 3}}});
+  }
+  blocks::BlockWriter writer(1);
+  writer.define(1, encode(ProcessDefinition::of(process(1))));
+  writer.define(1, encode(CodeDefinition{
+                       .id = 1, .name = "g", .address = 0x1000, .bytes = "\x90\x90\x90\xc3"}));
+  for (const blocks::SampleBlock& block : encoder.take_blocks()) writer.add_samples(block, 1200);
+  const std::vector<std::byte> file = writer.whole_trace(test::TraceBuilder().header());
+  return {reinterpret_cast<const char*>(file.data()), file.size()};
+}
+
 }  // namespace
 
 Seeds version_1_seeds() {
@@ -136,7 +164,7 @@ Seeds version_1_seeds() {
 }
 
 Seeds version_2_seeds() {
-  Seeds seeds;
+  Seeds seeds = {compact_version_2(samples())};
   for (const uint64_t ring_bytes : {0, 1 << 20}) {
     test::TraceBuilder trace;
     trace.header().ring_bytes = ring_bytes;

@@ -8,6 +8,7 @@ namespace jitprobe::fuzz {
 Seeds version_1_seeds();
 Seeds version_2_seeds();
 Seeds json_seeds();
+Seeds cpu_profile_seeds();
 Seeds perfetto_seeds();
 Seeds systrace_seeds();
 Seeds rawtrace_seeds();

@@ -6,9 +6,11 @@
 #include "tests/fuzz/compact_jpt.h"
 #include "tests/fuzz/module_check.h"
 #include "tests/fuzz/seeds.h"
+#include "tests/fuzz/symbols_check.h"
 #include "tests/fuzz/trace_check.h"
 #include "trace/import/htrace/importer.h"
 #include "trace/import/jpt/parser.h"
+#include "trace/import/json/cpu_profile.h"
 #include "trace/import/json/parser.h"
 #include "trace/import/perfetto/parser.h"
 #include "trace/import/rawtrace/importer.h"
@@ -73,6 +75,11 @@ constexpr std::array kTargets = {
     Target{"htrace", run<htrace::recognizes, htrace::make_importer>, htrace_seeds},
     Target{"wrappers", run_wrappers, wrapper_seeds},
     Target{"wasm", check_module, wasm_seeds},
+    Target{"cpuprofile", run<json::is_cpu_profile, json::make_cpu_profile_parser>,
+           cpu_profile_seeds},
+    Target{"perfmap", check_perf_map, perf_map_seeds},
+    Target{"jitdump", check_jitdump, jitdump_seeds},
+    Target{"elf", check_elf_file, elf_seeds},
 };
 
 }  // namespace

@@ -25,6 +25,7 @@ void report(const Read& read) {
       trace::fold_stacks(data(), require_safe_for_terminal);
     }
   } reporter;
+  reporter.keep_stacks_of_samples();
   read(reporter);
 }
 
@@ -35,9 +36,27 @@ void query(const Read& read) {
   trace::Processor processor;
   processor.load(read);
   std::string sql = "select hit_text(id) from probe_hit; select * from code c, disassembly(c.id);";
-  for (const char* table :
-       {"probe_site", "probe_hit", "probe_value", "mark", "slice", "thread", "process", "track",
-        "counter", "sched", "thread_state", "flow", "args", "stats", "trace_bounds"}) {
+  for (const char* table : {"probe_site",
+                            "probe_hit",
+                            "probe_value",
+                            "mark",
+                            "slice",
+                            "thread",
+                            "process",
+                            "track",
+                            "counter",
+                            "sched",
+                            "thread_state",
+                            "flow",
+                            "args",
+                            "stats",
+                            "trace_bounds",
+                            "perf_sample",
+                            "stack_profile_callsite",
+                            "stack_profile_frame",
+                            "stack_profile_mapping",
+                            "sample_register",
+                            "sample_stack"}) {
     sql += fmt::format("select * from {};", table);
   }
   processor.query(sql, rows);
@@ -51,13 +70,17 @@ std::string exported(const Read& read, trace::ExportFormat format, trace::Export
 }
 
 void export_json(const Read& read) {
-  const std::string json = exported(read, trace::ExportFormat::json, {});
-  simdjson::dom::parser parser;
-  require(parser.parse(json).error() == simdjson::SUCCESS, "JSON is valid", json);
+  for (const auto format : {trace::ExportFormat::json, trace::ExportFormat::firefox}) {
+    const std::string json = exported(read, format, {});
+    simdjson::dom::parser parser;
+    require(parser.parse(json).error() == simdjson::SUCCESS, "JSON is valid", json);
+  }
 }
 
 void export_perfetto(const Read& read) {
   exported(read, trace::ExportFormat::perfetto, {});
+  if (trace::Sink nothing; read(nothing).samples > 0)
+    exported(read, trace::ExportFormat::pprof, {});
   exported(read, trace::ExportFormat::perfetto, {.from = 100, .to = 2000});
 }
 

@@ -93,6 +93,15 @@ class Transcript : public trace::Sink {
     }
     for (const trace::Flow& flow : event.flows) note(flow.id, flow.ends);
   }
+  void on_symbol(const trace::Symbol& symbol) override {
+    announce(symbol.index, symbols_);
+    note("symbol", symbol.function, symbol.tier, symbol.module);
+  }
+  void on_sample(const trace::Sample& sample) override {
+    require(!sample.stack.empty() && sample.period > 0, "a sample has a stack and a period");
+    note_at(sample.time, "sample", id(sample.thread), sample.period);
+    for (const auto [symbol, offset] : sample.stack) note(index_of(symbol, symbols_), offset);
+  }
   void on_counter(int64_t time, const trace::Track& track, double value) override {
     note_at(time, "counter", id(&track), value);
   }
@@ -119,6 +128,7 @@ class Transcript : public trace::Sink {
   uint32_t threads_ = 0;
   uint32_t tracks_ = 0;
   uint32_t sites_ = 0;
+  uint32_t symbols_ = 0;
 };
 
 }  // namespace jitprobe::fuzz

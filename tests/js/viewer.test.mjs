@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -328,4 +328,32 @@ sampleTest("fuchsia", "fuchsia/example_benchmark.json", async (page, file) => {
 sampleTest("rawtrace", "rawtrace/linux_small.sys", async (page, file) => {
   await selectLongestTurn(page, file);
   assert.match(String(await download(page, "Download systrace")), /sched_switch: prev_comm=/);
+});
+
+test("samples have a lane, a listing, a table and a flame graph", async (t) => {
+  const script = join(packageFolder, "../tests/samples/programs/split.js");
+  const { stderr } = spawnSync(command, ["record", "--sample", "-o", "sampled.jpt", "--", "node", script], { cwd: folder });
+  if (stderr.includes("perf_event_open")) return t.skip(String(stderr));
+  const [sample] = native("sampled.jpt", `
+    select ts - (select start_ts from trace_bounds) as time from perf_sample
+    where kind = 'generated' limit 1 offset 300`);
+  const page = await drop(t, "sampled.jpt", readFileSync(join(folder, "sampled.jpt")));
+  await drawn(page);
+  const { start, length } = await span(page);
+  const canvas = await page.locator("canvas").boundingBox();
+  const lane = await page.locator(".lanes").getByText("Samples", { exact: true }).first().boundingBox();
+  await page.mouse.click(canvas.x + ((sample.time - start) / length) * canvas.width, lane.y + 10);
+  await page.locator(".disassembly .current").waitFor();
+  assert.match(await page.getByLabel("Stack").textContent(), /^(sixty|thirty|ten) .*rounds /);
+  assert.match(await page.getByLabel("Registers").textContent(), /^rax0x.*r150x/);
+  assert.match(await page.locator(".disassembly .current .share").textContent(), /^[\d.]+%$/);
+  await screenshot(page, "sample");
+
+  await tab(page, "Hot paths");
+  await page.locator(".result").waitFor();
+  assert.deepEqual((await cells(page, 1)).slice(0, 2).map((name) => name.split(" ")[0]), ["sixty", "thirty"]);
+  await tab(page, "Flame graph");
+  await page.locator(".flames button", { hasText: /^sixty / }).first().waitFor();
+  await button(page, "Slices").click();
+  await page.getByText("There are no slices.").waitFor();
 });

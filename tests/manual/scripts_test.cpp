@@ -78,6 +78,25 @@ TEST_F(ManualScripts, FlameGraph) {
   EXPECT_THAT(read_bytes(dir / "slices.svg"), HasSubstr("<title>search ("));
 }
 
+TEST_F(ManualScripts, Sampling) {
+  if (run_command({JITPROBE_COMMAND, "record", "--sample", "--", "true"}, dir.path()).status != 0) {
+    GTEST_SKIP() << "this system allows no sampling";
+  }
+  write_bytes(dir / "app.js", R"(
+      function main() { let x = 1; for (let i = 0; i < 2e8; i++) x = Math.imul(x, x) ^ i; return x; }
+      const [start, stop] = Object.values(new WebAssembly.Instance(new WebAssembly.Module(
+          require("fs").readFileSync("roi.wasm"))).exports);
+      start(); main(); stop();)");
+  shell("jitprobe wasm markers 0x1003 0x1004 -o roi.wasm");
+  EXPECT_THAT(shell(sample("sampling/sampling-any-engine.sh")), HasSubstr("the hot loop"));
+  EXPECT_THAT(shell(sample("sampling/the-report.sh")),
+              ContainsRegex("Code main .* of [0-9]+ samples"));
+  EXPECT_THAT(read_bytes(dir / "samples.svg"), HasSubstr("<title>main "));
+  write_bytes(dir / "hot.sql", sample("sql/samples.sql"));
+  EXPECT_THAT(shell("jitprobe query trace.jpt --format csv < hot.sql"),
+              ContainsRegex("\nmain .*,turbofan,"));
+}
+
 TEST_F(ManualScripts, Rawtrace) {
   write_a_rawtrace();
   shell(sample("formats/openharmony-rawtrace.sh"));

@@ -90,7 +90,10 @@ TEST_F(Buffer, SessionsComeAndGoUnderWriters) {
 
 TEST_F(Buffer, GivesUpOnAnOwnRecorderThatWaitsForTheProgram) {
   struct Stuck : Source {
-    void drain(const Outlet& /*outlet*/) override { is_free.wait(); }
+    uint64_t drain(const Outlet& /*outlet*/) override {
+      is_free.wait();
+      return UINT64_MAX;
+    }
     std::latch is_free{1};
   } stuck;
   constexpr uint64_t kHits = 300'000;

@@ -1,16 +1,12 @@
 #include <gmock/gmock.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <fstream>
 #include <map>
 #include <sstream>
-#include <thread>
 
 #include "tests/cli/cli_test.h"
+#include "tests/support/without_perf_events.h"
 #include "trace/import/jpt/parser.h"
 #include "trace/io/read_file.h"
 
@@ -137,19 +133,7 @@ TEST_F(RecordSched, CountsWhatAStalledRecorderLoses) {
 
 TEST_F(CliTest, WhereSwitchesAreForbiddenRecordsTheRest) {
   CommandResult run;
-  // As a container does it. The filter holds only for this thread and its children.
-  std::jthread([&] {
-    std::array<sock_filter, 4> filter = {{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    }};
-    const sock_fprog program = {filter.size(), filter.data()};
-    ASSERT_EQ(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), 0);
-    ASSERT_EQ(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), 0);
-    run = jitprobe({"record", "--sched", "--", WORKLOAD, "1"});
-  }).join();
+  without_perf_events([&] { run = jitprobe({"record", "--sched", "--", WORKLOAD, "1"}); });
   EXPECT_EQ(run.status, 0);
   EXPECT_THAT(run.err, HasSubstr("can't record context switches: perf_event_open: Operation not"));
   EXPECT_THAT(run.err, HasSubstr("recorded 8 events"));

@@ -17,28 +17,42 @@ std::string frame(std::string_view name) {
   return text;
 }
 
-void fold_slices(const SliceTimes& slices, const std::function<void(std::string_view)>& write) {
-  std::vector<std::string> frames;
-  for (const SliceTotals& totals : slices.by_name()) frames.push_back(frame(totals.name));
+/// A node has a `parent`, and its frame's index in `name`.
+void fold(const auto& nodes, auto name, const std::vector<std::string>& frames, auto width_of,
+          const std::function<void(std::string_view)>& write) {
   std::vector<uint32_t> names;
-  for (const StackNode& leaf : slices.nodes()) {
-    if (slices.width_of(leaf) == 0) continue;
-    names = {leaf.name};
-    for (uint32_t at = leaf.parent; at != kNoRow; at = slices.nodes()[at].parent) {
-      names.push_back(slices.nodes()[at].name);
-    }
+  for (uint32_t leaf = 0; leaf < nodes.size(); ++leaf) {
+    if (width_of(leaf) == 0) continue;
+    names.clear();
+    for (uint32_t at = leaf; at != kNoRow; at = nodes[at].parent) names.push_back(nodes[at].*name);
     std::string line;
     for (size_t i = names.size(); i-- > 0;) line.append(frames[names[i]]).append(i > 0 ? ";" : " ");
-    write(fmt::format("{}{}\n", line, slices.width_of(leaf)));
+    write(fmt::format("{}{}\n", line, width_of(leaf)));
   }
+}
+
+std::vector<std::string> frames_of(const auto& all) {
+  std::vector<std::string> frames;
+  frames.reserve(all.size());
+  for (const auto& each : all) frames.push_back(frame(each.name));
+  return frames;
 }
 
 }  // namespace
 
 Folding fold_stacks(const ProfileData& profile,
                     const std::function<void(std::string_view)>& write) {
-  if (!profile.slices.nodes().empty()) {
-    fold_slices(profile.slices, write);
+  if (const HotFunctions& sampled = profile.functions; sampled.samples() > 0 || profile.scope) {
+    static_assert(CallTree::kRoot == kNoRow);
+    fold(
+        sampled.stacks().nodes(), &CallTree::Node::frame, frames_of(sampled.functions()),
+        [&](uint32_t stack) { return sampled.self_time_of(stack); }, write);
+    return Folding::samples;
+  }
+  if (const SliceTimes& slices = profile.slices; !slices.nodes().empty()) {
+    fold(
+        slices.nodes(), &StackNode::name, frames_of(slices.by_name()),
+        [&](uint32_t node) { return slices.width_of(slices.nodes()[node]); }, write);
     return Folding::slices;
   }
   if (profile.paths.time().raw > 0) {

@@ -11,6 +11,7 @@ namespace jitprobe::trace {
 
 /// What the stacks are made of: the first of these that the trace has.
 enum class Folding : uint8_t {
+  samples,      ///< their time, in nanoseconds. The profile must have kept their stacks
   slices,       ///< self time, in nanoseconds
   transitions,  ///< "from;to", in nanoseconds
   hits,         ///< "code;probe"

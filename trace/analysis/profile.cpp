@@ -31,6 +31,18 @@ std::vector<const SiteProfile*> ProfileData::probes() const {
 void Profile::on_start(const TraceInfo& info) {
   SliceSink::on_start(info);
   data_.info = info;
+  data_.instructions.start(info.architecture);
+}
+
+void Profile::on_sample(const Sample& sample) {
+  SliceSink::on_sample(sample);
+  if (data_.scope && !data_.scope->holds(*sample.thread)) {
+    ++data_.samples_outside;
+    return;
+  }
+  data_.sampled_threads.insert(sample.thread->index);
+  data_.functions.add(sample);
+  data_.instructions.add(sample);
 }
 
 void Profile::on_site(const Site& site) {
@@ -72,12 +84,14 @@ void Profile::on_hit(const Hit& hit, const SliceStep& step) {
   data_.paths.add(hit.thread->index,
                   (hit.site->first != nullptr ? hit.site->first : hit.site)->index, clock);
   data_.slices.add(step);
+  if (data_.scope) data_.scope->add(step);
 }
 
 void Profile::on_event(const TrackEvent& event, const SliceStep& step) {
   ++data_.events;
   if (event.track->thread != nullptr) thread_clocks().of(*event.track->thread);
   data_.slices.add(step);
+  if (data_.scope) data_.scope->add(step);
 }
 
 void Profile::on_counter_value(int64_t /*time*/, const Track& track, double value) {

@@ -1,5 +1,5 @@
-// All that can be summed up while a trace streams by. Memory grows with the number of sites, names
-// and threads, and not with that of events.
+// All that can be summed up while a trace streams by. Memory grows with the number of sites, names,
+// threads and sampled instructions, and not with that of events.
 //
 // The results point into the model, so read them in on_end: derive from this, and call its on_end
 // first.
@@ -8,10 +8,14 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "trace/analysis/hot_functions.h"
+#include "trace/analysis/hot_instructions.h"
 #include "trace/analysis/paths.h"
+#include "trace/analysis/slice_scope.h"
 #include "trace/analysis/slice_times.h"
 #include "trace/analysis/values.h"
 #include "trace/model/slices/slice_sink.h"
@@ -53,6 +57,12 @@ struct ProfileData {
   SliceCounts unbalanced;
   std::map<uint32_t, CounterProfile> counters;  ///< by track
 
+  HotFunctions functions;
+  HotInstructions instructions;
+  std::set<uint32_t> sampled_threads;
+  std::optional<SliceScope> scope;  ///< if set, only the samples within it count
+  uint64_t samples_outside = 0;
+
   /// Each probe once, however many sites it has been.
   std::vector<const SiteProfile*> probes() const;
 };
@@ -61,7 +71,14 @@ class Profile : public SliceSink {
  public:
   const ProfileData& data() const { return data_; }
 
+  // Call these before the trace is read.
+  void keep_stacks_of_samples() { data_.functions.keep_stacks(); }
+  void take_only_samples_within(SliceScope::Wanted slices) {
+    data_.scope.emplace(std::move(slices));
+  }
+
   void on_start(const TraceInfo& info) override;
+  void on_sample(const Sample& sample) override;
   void on_site(const Site& site) override;
   void on_code(const Code& code) override;
   void on_count(const Site& site, const Process& in, uint64_t hits) override;

@@ -73,14 +73,14 @@ class RowBatches : public RowSink {
 
 std::unique_ptr<trace::Sink> exporter_of(std::string_view format) {
   const auto write = [](std::string_view bytes) { reply(Reply::output, bytes); };
-  if (format == "perfetto") return trace::make_exporter(trace::ExportFormat::perfetto, write);
-  if (format == "json") return trace::make_exporter(trace::ExportFormat::json, write);
+  if (const auto known = trace::export_format_named(format))
+    return trace::make_exporter(*known, write);
   if (format == "systrace") {
     return trace::make_systrace_exporter(
         write, [](std::string_view header) { reply(Reply::header, header); });
   }
-  throw Exception(
-      fmt::format("the format must be perfetto, json or systrace, not '{}'", escaped(format)));
+  throw Exception(fmt::format(
+      "the format must be perfetto, json, systrace, pprof or firefox, not '{}'", escaped(format)));
 }
 
 std::vector<std::string> names_in(std::string_view text) {

@@ -1,6 +1,7 @@
 #include "trace/export/exporter.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <utility>
 
@@ -20,8 +21,8 @@ constexpr std::string_view kUnmatchedEnd = "end without a begin";
 /// Turns all of a trace into events on tracks, which is what other tools know.
 class Exporter : public SliceSink {
  public:
-  Exporter(std::unique_ptr<Sink> writer, ExportWindow span)
-      : writer_(std::move(writer)), span_(span) {}
+  Exporter(std::unique_ptr<Sink> writer, ExportWindow span, bool writes_samples = false)
+      : writer_(std::move(writer)), span_(span), writes_samples_(writes_samples) {}
 
   void on_start(const TraceInfo& info) override {
     SliceSink::on_start(info);
@@ -45,6 +46,14 @@ class Exporter : public SliceSink {
     SliceSink::on_wakeup(wakeup);
     now_ = wakeup.time;
     window_.add(wakeup);
+  }
+
+  void on_sample(const Sample& sample) override {
+    SliceSink::on_sample(sample);
+    now_ = sample.time;
+    if (writes_samples_) return window_.add(sample);
+    window_.add({sample.time, Phase::instant, &tracks().of(*sample.thread),
+                 sample.stack[0].symbol->function, "sample"});
   }
 
   bool takes_kernel_events() const override { return writer_->takes_kernel_events(); }
@@ -159,6 +168,7 @@ class Exporter : public SliceSink {
 
   std::unique_ptr<Sink> writer_;
   ExportWindow span_;
+  bool writes_samples_;
   Window window_{*writer_};
   int64_t from_ = INT64_MIN;
   int64_t to_ = INT64_MAX;
@@ -171,8 +181,16 @@ class Exporter : public SliceSink {
 }  // namespace
 
 std::unique_ptr<Sink> make_exporter(ExportFormat format, WriteBytes write, ExportWindow window) {
-  const auto make_writer = format == ExportFormat::json ? make_json_writer : make_perfetto_writer;
-  return std::make_unique<Exporter>(make_writer(std::move(write)), window);
+  constexpr std::array kMakers = {make_perfetto_writer, make_json_writer, make_pprof_writer,
+                                  make_firefox_writer};
+  return std::make_unique<Exporter>(kMakers[static_cast<size_t>(format)](std::move(write)), window,
+                                    format != ExportFormat::json);
+}
+
+std::optional<ExportFormat> export_format_named(std::string_view name) {
+  constexpr auto kNames = std::to_array<std::string_view>({"perfetto", "json", "pprof", "firefox"});
+  const size_t index = std::ranges::find(kNames, name) - kNames.begin();
+  return index < kNames.size() ? std::optional(static_cast<ExportFormat>(index)) : std::nullopt;
 }
 
 std::unique_ptr<Sink> make_systrace_exporter(WriteBytes write, WriteBytes write_header,

@@ -15,7 +15,10 @@
 
 namespace jitprobe::trace {
 
-enum class ExportFormat : uint8_t { perfetto, json };
+enum class ExportFormat : uint8_t { perfetto, json, pprof, firefox };
+
+/// By the name that users give. Systrace is not among them.
+std::optional<ExportFormat> export_format_named(std::string_view name);
 
 /// Takes the next bytes of the output. The last come during on_end.
 using WriteBytes = std::function<void(std::string_view bytes)>;

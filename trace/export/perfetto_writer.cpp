@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "trace/export/perfetto_samples.h"
 #include "trace/export/writers.h"
 
 namespace jitprobe::trace {
@@ -215,6 +216,13 @@ class PerfettoWriter : public Sink {
     });
   }
 
+  void on_sample(const Sample& sample) override {
+    const std::string_view content = samples_.packet_of(sample);
+    Cursor out = reserve(kFieldsRoom + content.size());
+    out.text(kTracePacket, content);
+    commit(out);
+  }
+
   void on_end(const Health& /*health*/) override { flush(); }
 
  private:
@@ -341,6 +349,7 @@ class PerfettoWriter : public Sink {
   size_t interned_bytes_ = 0;
   std::vector<std::pair<uint64_t, std::string_view>> keys_;  ///< the outermost, and the rest
   std::unordered_map<uint32_t, int32_t> thread_pids_;        ///< of those described, by index
+  PerfettoSamples samples_;
   bool has_system_info_ = false;
 };
 

@@ -46,6 +46,10 @@ void Window::add(const Wakeup& wakeup) {
   if (advance(wakeup.time) == Place::inside) writer_.on_wakeup(wakeup);
 }
 
+void Window::add(const Sample& sample) {
+  if (advance(sample.time) == Place::inside) writer_.on_sample(sample);
+}
+
 Window::TrackState& Window::state_of(const Track& track) {
   if (track.index >= tracks_.size()) tracks_.resize(track.index + 1);
   TrackState& state = tracks_[track.index];

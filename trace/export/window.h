@@ -25,6 +25,7 @@ class Window {
   void add_counter(int64_t time, const Track& track, double value);
   void add(const ContextSwitch& change);
   void add(const Wakeup& wakeup);
+  void add(const Sample& sample);
 
  private:
   enum class Place : uint8_t { before, inside, after };

@@ -16,6 +16,9 @@ inline constexpr std::string_view kWarningsTrack = "Trace warnings";
 
 std::unique_ptr<Sink> make_perfetto_writer(WriteBytes write);
 std::unique_ptr<Sink> make_json_writer(WriteBytes write);
+/// It takes only samples, and throws at the end if there were none.
+std::unique_ptr<Sink> make_pprof_writer(WriteBytes write);
+std::unique_ptr<Sink> make_firefox_writer(WriteBytes write);
 std::unique_ptr<Sink> make_systrace_writer(WriteBytes write, WriteBytes write_header);
 
 /// Writers hand on their bytes in pieces of about this size.

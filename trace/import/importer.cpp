@@ -9,6 +9,7 @@
 
 #include "trace/import/htrace/importer.h"
 #include "trace/import/jpt/parser.h"
+#include "trace/import/json/cpu_profile.h"
 #include "trace/import/json/parser.h"
 #include "trace/import/perfetto/parser.h"
 #include "trace/import/rawtrace/importer.h"
@@ -47,6 +48,7 @@ constexpr std::array kFormats = {
     // Text.
     Format{"compressed atrace", systrace::recognizes_compressed, systrace::make_compressed_parser},
     Format{"systrace HTML", systrace::recognizes_html, systrace::make_html_parser},
+    Format{"V8's .cpuprofile", json::is_cpu_profile, json::make_cpu_profile_parser},
     Format{"Chrome and Fuchsia JSON", json::recognizes, make<json::Parser>},
     Format{"systrace text", systrace::recognizes, systrace::make_parser},
 };

@@ -66,6 +66,7 @@ struct TraceMerger::Shared {
   Tasks<Thread> threads;
   std::deque<Site> sites;
   std::deque<Code> code;
+  std::deque<Symbol> symbols;
   std::deque<Track> tracks;
   std::vector<Count> counts;
   std::set<uint32_t> threads_with_track;
@@ -140,6 +141,26 @@ class TraceMerger::Input : public Sink {
       ours->name = name.substr(name.rfind('/') + 1);
     }
     shared_.sink.on_track(*ours);
+  }
+
+  void on_symbol(const Symbol& theirs) override {
+    Symbol& ours = add_numbered(shared_.symbols, theirs);
+    ours.code = merged(theirs.code);
+    element(symbols_, theirs.index) = &ours;
+    shared_.sink.on_symbol(ours);
+  }
+
+  void on_sample(const Sample& theirs) override {
+    Sample sample = theirs;
+    sample.time = wait_for(theirs.time);
+    sample.thread = merged(theirs.thread);
+    stack_.clear();
+    for (const auto [symbol, offset] : theirs.stack) {
+      symbols_[symbol->index]->code = merged(symbol->code);
+      stack_.push_back({symbols_[symbol->index], offset});
+    }
+    sample.stack = stack_;
+    shared_.sink.on_sample(sample);
   }
 
   void on_hits(std::span<const Hit> hits) override {
@@ -228,6 +249,10 @@ class TraceMerger::Input : public Sink {
     return theirs != nullptr ? threads_[theirs->index] : nullptr;
   }
 
+  const Code* merged(const Code* theirs) const {
+    return theirs != nullptr ? code_[theirs->index] : nullptr;
+  }
+
   int64_t wait_for(int64_t time) {
     now = aligned(time);
     if (now > shared_.horizon) suspend_();
@@ -256,6 +281,8 @@ class TraceMerger::Input : public Sink {
   std::vector<Thread*> threads_;
   std::vector<Site*> sites_;
   std::vector<Code*> code_;
+  std::vector<Symbol*> symbols_;
+  std::vector<Frame> stack_;
   std::vector<Track*> tracks_;
   std::vector<Hit> hits_;
   std::vector<Flow> flows_;
@@ -336,6 +363,7 @@ Health TraceMerger::finish() {
   Health health;
   for (const auto& input : inputs_) {
     health.events += input->health.events;
+    health.samples += input->health.samples;
     health.waited_ns += input->health.waited_ns;
     for (const std::string& line : warnings(input->health)) {
       health.notes.push_back(input->name + ": " + line);

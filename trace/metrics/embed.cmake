@@ -1,7 +1,7 @@
 # Writes the metrics' SQL into metric_files.inc. That happens while configuring, so the file is there
 # for the linter too, and a cross build needs no tool of its own. Editing one configures again.
 set(metric_files "")
-foreach(metric hot_paths regions values cpu trace_health)
+foreach(metric hot_paths samples regions values cpu trace_health)
   set(sql_file ${CMAKE_CURRENT_LIST_DIR}/${metric}.sql)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sql_file})
   file(READ ${sql_file} sql)

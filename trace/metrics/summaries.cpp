@@ -30,7 +30,8 @@ class Summary {
 
 std::string_view type_of(std::string_view column) {
   if (column == "value") return "BLOB";  // To SQLite: of any type.
-  return column == "name" ? "TEXT" : "INTEGER";
+  return column == "name" || column == "module" || column == "kind" || column == "tier" ? "TEXT"
+                                                                                        : "INTEGER";
 }
 
 }  // namespace
@@ -83,6 +84,11 @@ std::vector<Table> summary_tables(const Storage& storage) {
              "on_cpu_dur", "off_cpu_dur", "unfinished", "own_dur"}),
       table("frequent_value", frequent_value_rows,
             {"site_id", "name", "value", "count", "distinct_values"}),
+      table("function_total", function_total_rows,
+            {"name", "module", "kind", "samples", "self_dur", "total_dur"}),
+      table("function_tier", function_tier_rows, {"function_id", "tier", "self_dur", "total_dur"}),
+      table("function_call", function_call_rows, {"caller_id", "callee_id", "total_dur"}),
+      table("sample_stack", sample_stack_rows, {"parent_id", "name", "self_dur"}),
   };
 }
 

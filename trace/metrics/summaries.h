@@ -46,5 +46,9 @@ Rows slice_total_rows(const Sources& sources);
 Rows slice_stack_rows(const Sources& sources);
 Rows region_rows(const Sources& sources);
 Rows frequent_value_rows(const Sources& sources);
+Rows function_total_rows(const Sources& sources);
+Rows function_tier_rows(const Sources& sources);
+Rows function_call_rows(const Sources& sources);
+Rows sample_stack_rows(const Sources& sources);
 
 }  // namespace jitprobe::trace::sql

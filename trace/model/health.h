@@ -22,6 +22,9 @@ enum class Stat : uint8_t {
   dropped_chunks,
   overwritten_switches,
   lost_switches,
+  overwritten_samples,
+  lost_samples,
+  unusable_symbols,
   lost_pages,
   undefined_events,
   undefined_counters,
@@ -40,6 +43,7 @@ inline constexpr size_t kMaxSkippedNames = 1000;
 
 struct Health {
   uint64_t events = 0;     ///< those that the trace holds
+  uint64_t samples = 0;    ///< likewise
   uint64_t waited_ns = 0;  ///< by all threads, for the recorder
   format::Ending ending = format::Ending::closed;
   uint32_t ending_code = 0;

@@ -16,6 +16,7 @@
 #include "runtime/format.h"
 #include "trace/model/health.h"
 #include "trace/model/kernel_event.h"
+#include "trace/model/samples.h"
 #include "trace/model/tasks.h"
 #include "trace/model/tracks.h"
 
@@ -100,6 +101,7 @@ class Sink {
   virtual void on_code(const Code& /*code*/) {}
   virtual void on_code_release(const Code& /*code*/, const Process& /*in*/, int64_t /*time*/) {}
   virtual void on_track(const Track& /*track*/) {}
+  virtual void on_symbol(const Symbol& /*symbol*/) {}
 
   // These come in one time order. Their values and text are gone after the call.
   virtual void on_hits(std::span<const Hit> /*hits*/) {}
@@ -108,6 +110,7 @@ class Sink {
   virtual void on_switch(const ContextSwitch& /*change*/) {}
   virtual void on_wakeup(const Wakeup& /*wakeup*/) {}
   virtual void on_kernel_event(const KernelEvent& /*event*/) {}
+  virtual void on_sample(const Sample& /*sample*/) {}
 
   /// It comes after the thread's hits before it, and before those after it.
   virtual void on_wait(const Wait& /*wait*/) {}

@@ -10,6 +10,7 @@
 #include "printer/listing.h"
 #include "printer/width.h"
 #include "trace/model/source_lines.h"
+#include "trace/report/excerpt.h"
 #include "trace/report/typical_values.h"
 
 namespace jitprobe::trace::report {
@@ -18,16 +19,11 @@ namespace {
 constexpr size_t kNameWidth = 24;
 constexpr size_t kValuesWidth = 52;
 constexpr size_t kInstructionWidth = 42;
-/// The lines on each side of a probe that it takes to recognise the place.
-constexpr size_t kContext = 2;
 
 class AnnotatedCode {
  public:
   AnnotatedCode(const ProfileData& profile, const Code& code) : profile_(profile), code_(code) {
-    std::vector<ProbeExtent> probes;
-    probes.reserve(code.sites.size());
-    for (const PlacedSite& placed : code.sites) probes.push_back({placed.offset, placed.size});
-    lines_ = list_code(profile.info.architecture, code.bytes, code.address, probes);
+    lines_ = lines_of(profile.info.architecture, code);
     for (size_t i = 0; i < lines_.size(); ++i) {
       if (lines_[i].kind != LineKind::probe || site_at(i).hits == 0) continue;
       hot_probes_.push_back(i);
@@ -45,7 +41,7 @@ class AnnotatedCode {
     std::set<uint32_t> sites;
     size_t next = 0;
     std::string shown_source;
-    for (const size_t i : choose(max_lines)) {
+    for (const size_t i : choose_lines(lines_.size(), hot_probes_, max_lines)) {
       add_gap(page, i - next);
       if (i != next) shown_source.clear();
       next = i + 1;
@@ -73,48 +69,14 @@ class AnnotatedCode {
     return profile_.sites[code_.sites[lines_[line].probe].site->index];
   }
 
-  /// As many of the hottest probes as fit with their context, which then widens to fill the room.
-  std::set<size_t> choose(size_t max_lines) const {
-    std::set<size_t> chosen;
-    const auto widen = [&](size_t center, size_t reach) {
-      for (size_t i = center - std::min(center, reach); i <= center + reach && i < lines_.size();
-           ++i) {
-        chosen.insert(i);
-      }
-    };
-    if (lines_.size() <= max_lines) {
-      widen(0, lines_.size());
-      return chosen;
-    }
-    size_t probes = 0;
-    for (; probes < hot_probes_.size() && chosen.size() + (2 * kContext) < max_lines; ++probes) {
-      widen(hot_probes_[probes], kContext);
-    }
-    for (size_t reach = kContext + 1; reach < max_lines; ++reach) {
-      for (size_t i = 0; i < probes && chosen.size() + 2 <= max_lines; ++i) {
-        widen(hot_probes_[i], reach);
-      }
-    }
-    // To say that one line is left out would take a line too.
-    for (const size_t i : std::set(chosen)) {
-      if (chosen.contains(i + 2) || i + 2 == lines_.size()) chosen.insert(i + 1);
-      if (i == 1) chosen.insert(0);
-    }
-    return chosen;
-  }
-
   std::string margin(const std::string& count, size_t line) const {
     return fmt::format("{:>13}  {:>7}  ", count, fmt::format("+{:#x}", lines_[line].offset));
-  }
-
-  static void add_gap(Page& page, size_t lines) {
-    if (lines > 0) page.line(page.dim(fmt::format("{:24}… {}", "", quantity(lines, "line(s)"))));
   }
 
   void add_probe(Page& page, size_t line, size_t max_lines) const {
     const SiteProfile& site = site_at(line);
     const std::string name = fmt::format("● {:{}}", label(name_of(site), kNameWidth), kNameWidth);
-    std::vector<std::string> notes = typical_lines(site, kValuesWidth, max_lines);
+    std::vector<std::string> notes = typical_lines(site.values, kValuesWidth, max_lines);
     const SiteDefinition& definition = site.site->definition;
     if (definition.every > 1) notes.insert(notes.begin(), fmt::format("1 in {}", definition.every));
     if (!definition.condition.empty())

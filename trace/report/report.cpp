@@ -7,6 +7,8 @@
 
 #include "trace/report/annotated_code.h"
 #include "trace/report/own_share.h"
+#include "trace/report/sampled_code.h"
+#include "trace/report/samples.h"
 #include "trace/report/text.h"
 #include "trace/report/typical_values.h"
 
@@ -59,6 +61,8 @@ class Summary {
   std::string text(const Health& health) {
     add_headline(health);
     for (const std::string& line : own_share(profile_, health)) page_.line(line);
+    add_samples(page_, profile_, rows_);
+    if (profile_.scope) return page_.text();
     add_regions();
     add_slices();
     add_blocks();
@@ -101,11 +105,14 @@ class Summary {
 
   void add_headline(const Health& health) {
     std::vector<std::string> parts;
-    if (profile_.duration || profile_.events > 0 || profile_.counted == 0) {
+    const bool has_samples = profile_.functions.samples() + profile_.samples_outside > 0;
+    const bool has_span = profile_.events > 0 || (profile_.duration && !has_samples);
+    if (has_samples) parts.push_back(samples_headline(profile_));
+    if (has_span || (profile_.counted == 0 && !has_samples)) {
       parts.push_back(quantity(profile_.events, "event(s)"));
     }
-    if (profile_.duration || profile_.events > 0) {
-      parts[0] += fmt::format(
+    if (has_span) {
+      parts.back() += fmt::format(
           " {}, on {}", profile_.duration ? "in " + time_text(*profile_.duration) : "without times",
           quantity(std::ranges::count_if(profile_.threads, has_events), "thread(s)"));
     }
@@ -232,8 +239,8 @@ class Summary {
     add_table({"hits", "share", "Probes"}, sites, [&](const SiteProfile& site) {
       std::string text = name_and_place(site);
       if (!listed.contains(site.site->index)) {
-        for (const std::string& line : typical_lines(site, 76, 2)) {
-          text += fmt::format("\n{:21}{}", "", line);
+        for (const std::string& line : typical_lines(site.values, 76, 2)) {
+          text += "\n  " + line;
         }
       }
       return Page::Row{count_text(site.hits), share_text(ratio(site.hits, all)), text};
@@ -286,7 +293,12 @@ std::string listings(const ProfileData& profile, const std::function<bool(const 
                      const Options& options) {
   Page page(options.colour);
   for (const Code* code : profile.codes) {
-    if (wanted(*code)) add_code(page, profile, *code, SIZE_MAX);
+    if (!wanted(*code)) continue;
+    const auto sampled = profile.instructions.by_code().find(code->index);
+    const bool has_samples = sampled != profile.instructions.by_code().end();
+    if (has_samples) add_sampled_code(page, profile, sampled->second, SIZE_MAX);
+    if (!profile.scope && (!has_samples || !code->sites.empty()))
+      add_code(page, profile, *code, SIZE_MAX);
   }
   return page.text().empty() ? "" : page.text().substr(1);
 }
@@ -305,6 +317,11 @@ std::vector<std::string> caveats(const ProfileData& profile) {
   add(slices.never_begun, "end(s)", "had no begin");
   add(slices.unwound, "slice(s)", "ended by an exception, a trap or a longjmp");
   add(slices.too_deep, "begin(s)", "nested too deeply to make a slice");
+  // Fewer would change no share that we show.
+  const uint64_t cut = profile.functions.cut_stacks();
+  add(cut > profile.functions.samples() / 200 ? cut : 0, "stack(s)",
+      "lacked the outermost frames, whose totals are too low");
+  add(profile.functions.unlisted_calls(), "call(s)", "found no room in the table of callers");
   add(profile.paths.unlisted_transitions(), "step(s)", "found no room in the table of steps");
   add(profile.paths.unlisted_chains(), "path(s)", "found no room in the table of paths");
   return lines;

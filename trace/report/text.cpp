@@ -65,7 +65,8 @@ void Page::table(const std::vector<Row>& rows, size_t total) {
   for (const Row& row : rows) {
     std::string text;
     for (size_t i = 0; i < widths.size(); ++i) text += fmt::format("{:>{}}  ", row[i], widths[i]);
-    text += row.back();
+    const std::string indent(width_of(text), ' ');
+    for (const char each : row.back()) each == '\n' ? text += each + indent : text += each;
     if (&row != rows.data()) {
       line(text);
     } else if (total < rows.size()) {

@@ -36,8 +36,9 @@ class Page {
   void line(std::string_view text = "");
 
   using Row = std::vector<std::string>;
-  /// The first row is the heading. All columns but the last are aligned to the right. `total` is
-  /// how many rows there were to choose from. Without rows, it adds nothing.
+  /// The first row is the heading. All columns but the last are aligned to the right. The last
+  /// may have several lines. `total` is how many rows there were to choose from. Without rows, it
+  /// adds nothing.
   void table(const std::vector<Row>& rows, size_t total);
 
   const std::string& text() const { return text_; }

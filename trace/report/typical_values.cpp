@@ -97,16 +97,17 @@ std::string typical_text(const FieldValues& values) {
   return fmt::format("{} = {}", label(values.field->text), fmt::join(parts, ", "));
 }
 
-std::vector<std::string> typical_lines(const SiteProfile& site, size_t width, size_t max_lines) {
+std::vector<std::string> typical_lines(std::span<const FieldValues> fields, size_t width,
+                                       size_t max_lines) {
   std::vector<std::string> lines;
-  for (size_t i = 0; i < site.values.size(); ++i) {
-    const std::string text = typical_text(site.values[i]);
+  for (size_t i = 0; i < fields.size(); ++i) {
+    const std::string text = typical_text(fields[i]);
     if (!lines.empty() && width_of(lines.back()) + 3 + width_of(text) <= width) {
       lines.back() += "   " + text;
     } else if (lines.size() < max_lines) {
       lines.push_back(text);
     } else {
-      lines.back() += fmt::format("   +{} more", site.values.size() - i);
+      lines.back() += fmt::format("   +{} more", fields.size() - i);
       break;
     }
   }

@@ -1,11 +1,12 @@
-// A site's typical values, in a few words each.
+// Typical values, in a few words each.
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <vector>
 
-#include "trace/analysis/profile.h"
+#include "trace/analysis/values.h"
 
 namespace jitprobe::trace::report {
 
@@ -13,6 +14,7 @@ namespace jitprobe::trace::report {
 std::string typical_text(const FieldValues& values);
 
 /// Those of all fields, on at most `max_lines` lines of about `width` characters.
-std::vector<std::string> typical_lines(const SiteProfile& site, size_t width, size_t max_lines);
+std::vector<std::string> typical_lines(std::span<const FieldValues> fields, size_t width,
+                                       size_t max_lines);
 
 }  // namespace jitprobe::trace::report

@@ -76,4 +76,13 @@ void TrackText::append(std::string& out, const Wakeup& wakeup) const {
   out += '\n';
 }
 
+void TrackText::append(std::string& out, const Sample& sample) const {
+  append_seconds(out, sample.time - start_time_);
+  out.append("  ").append(ids_of(*sample.thread)).append("  sample ");
+  append_escaped(out, name_with_tier(*sample.stack[0].symbol));
+  if (!sample.registers.empty()) out += fmt::format(" +{:#x}", sample.stack[0].offset);
+  if (sample.stack.size() > 1) append_escaped(out += "  from ", sample.stack[1].symbol->function);
+  out += '\n';
+}
+
 }  // namespace jitprobe::trace

@@ -18,6 +18,7 @@ class TrackText {
   void append(std::string& out, int64_t time, const Track& counter, double value) const;
   void append(std::string& out, const ContextSwitch& change) const;
   void append(std::string& out, const Wakeup& wakeup) const;
+  void append(std::string& out, const Sample& sample) const;
 
  private:
   int64_t start_time_;

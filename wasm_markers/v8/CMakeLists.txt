@@ -2,7 +2,7 @@ set(agent_folder lib/jitprobe)
 
 # For `jitprobe record`, which finds the agent in ../lib/jitprobe.
 jitprobe_part(node_launch SOURCES node/launch.cpp node/watch.cpp processes.cpp
-  USES jitprobe fmt::fmt)
+  USES jitprobe jitprobe_runtime fmt::fmt)
 set(preload ${PROJECT_BINARY_DIR}/${agent_folder}/node_preload.cjs)
 jitprobe_script(jitprobe_node_preload node/preload.ts ${preload})
 add_dependencies(jitprobe_node_launch jitprobe_node_preload)

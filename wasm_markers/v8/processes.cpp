@@ -6,22 +6,13 @@
 #include <filesystem>
 #include <fstream>
 
+#include "runtime/procfs.h"
+
 namespace jitprobe::v8 {
 
 namespace fs = std::filesystem;
 
-std::vector<pid_t> self_and_descendants() {
-  std::vector<pid_t> pids = {getpid()};
-  for (size_t i = 0; i < pids.size(); ++i) {
-    std::error_code gone;
-    for (fs::directory_iterator thread(fmt::format("/proc/{}/task", pids[i]), gone), end;
-         thread != end; thread.increment(gone)) {
-      std::ifstream children(thread->path() / "children");
-      for (pid_t child = 0; children >> child;) pids.push_back(child);
-    }
-  }
-  return pids;
-}
+std::vector<pid_t> self_and_descendants() { return procfs::with_descendants(getpid()); }
 
 std::string program_of(pid_t pid) {
   std::error_code gone;

@@ -4,6 +4,7 @@
 
 #include "runtime/mark_names.h"
 #include "trace/import/importer.h"
+#include "trace/model/by_index.h"
 #include "trace/model/labels.h"
 #include "trace/model/slices/slicer.h"
 
@@ -35,6 +36,7 @@ Catalog::Catalog(Sink& sink, Health& health, TickClock& clock)
 
 void Catalog::add_process(const format::ProcessIdentity& identity) {
   if (!lineage_.add(identity)) return;
+  registered_code_.add_process(identity);
   LiveProcess& live = processes_by_pid_[identity.pid];
   Process* process = live.process;
   if (process == nullptr || live.has_chunks) {
@@ -193,8 +195,7 @@ void Catalog::define(uint32_t process, CounterHandover handover) {
 }
 
 void Catalog::define(uint32_t process, CodeDefinition definition) {
-  Code code = {.index = next_index(code_),
-               .process = state_of(process).process,
+  Code code = {.process = state_of(process).process,
                .name = std::move(definition.name),
                .address = definition.address,
                .bytes = std::move(definition.bytes),
@@ -206,15 +207,22 @@ void Catalog::define(uint32_t process, CodeDefinition definition) {
     }
   }
   const auto [entry, is_new] = code_.try_emplace(key_of(process, definition.id), std::move(code));
-  if (!is_new) return;
-  entry->second.generation = ++state_of(process).generations[entry->second.name];
-  sink_.on_code(entry->second);
+  if (is_new) registered_code_.add(process, definition.id, announce(entry->second));
+}
+
+const Code& Catalog::announce(Code& code) {
+  code.index = next_index(code_) + next_index(sampled_code_) - 1;
+  code.generation = ++element(generations_, code.process->index)[code.name];
+  sink_.on_code(code);
+  return code;
 }
 
 void Catalog::define(uint32_t process, CodeRelease release) {
   const auto entry = code_.find(lineage_.find(process, release.code));
   if (entry == code_.end()) return;
-  sink_.on_code_release(entry->second, *state_of(process).process, clock_.time_of(release.ticks));
+  const int64_t time = clock_.time_of(release.ticks);
+  registered_code_.release(process, entry->second, time);
+  sink_.on_code_release(entry->second, *state_of(process).process, time);
 }
 
 void Catalog::define(uint32_t /*process*/, LossReport report) {

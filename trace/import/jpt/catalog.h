@@ -12,6 +12,7 @@
 #include "probes/counts.h"
 #include "probes/lineage.h"
 #include "trace/import/jpt/clock.h"
+#include "trace/import/jpt/registered_code.h"
 #include "trace/model/sink.h"
 
 namespace jitprobe::trace::jpt {
@@ -53,6 +54,12 @@ class Catalog {
   /// Returns whom it replaces on a CPU.
   std::optional<Succession> bind_task(const Thread& thread);
 
+  RegisteredCode& registered_code() { return registered_code_; }
+  /// Gives it its index and its generation.
+  const Code& add_sampled_code(Code code) {
+    return announce(sampled_code_.emplace_back(std::move(code)));
+  }
+
   /// Null if its definition has not come.
   const Site* find_site(uint32_t process, uint32_t id) {
     CachedSite& cached = site_cache_[(id + (process * kCacheStride)) & (site_cache_.size() - 1)];
@@ -79,7 +86,6 @@ class Catalog {
 
   struct ProcessState {
     Process* process = nullptr;
-    std::unordered_map<std::string_view, uint32_t> generations;  ///< of its code, by name
   };
 
   struct LiveProcess {
@@ -88,6 +94,7 @@ class Catalog {
     bool has_run = false;
   };
 
+  const Code& announce(Code& code);
   void rename(Thread& thread, const format::TaskName& name, bool is_news);
 
   void define(uint32_t process, SiteDefinition definition, const Site* former = nullptr,
@@ -121,12 +128,16 @@ class Catalog {
   std::unordered_map<Key, Task> tasks_;  ///< by pid and tid
   std::unordered_map<Key, Site> sites_;
   std::unordered_map<Key, Code> code_;
+  std::deque<Code> sampled_code_;
+  /// By the index of its process, and its name.
+  std::vector<std::unordered_map<std::string_view, uint32_t>> generations_;
   std::unordered_map<Key, SiteDefinition> shapes_;
   std::unordered_map<uint32_t, DefinitionStream> streams_;
   bool takes_roles_from_names_ = false;
   bool has_begins_to_place_ = false;
   bool has_cause_to_rehearse_ = false;
   Lineage lineage_;
+  RegisteredCode registered_code_{lineage_};
   Counts counts_;
   std::vector<CachedSite> site_cache_;
 };

@@ -37,6 +37,8 @@ Reader::Reader(const Destination& destination, const format::FileHeader& header,
   health_[Stat::dropped_definitions] = header.losses.definitions;
   health_[Stat::dropped_chunks] = header.losses.chunks;
   health_[Stat::lost_switches] = header.losses.switches;
+  health_[Stat::lost_samples] = header.losses.samples;
+  health_[Stat::unusable_symbols] = header.losses.symbols;
   health_[Stat::uncalibrated_clocks] = clock_.calibrated() ? 0 : 1;
   sink_.on_start({.architecture = header.architecture,
                   .start_time = clock_.start_time(),

@@ -18,7 +18,7 @@ RunMerger::RunMerger(Sink& sink, Health& health, TickClock& clock, Catalog& cata
       catalog_(catalog),
       shelf_(shelf),
       is_ring_(is_ring),
-      switches_(sink, health, catalog, shelf) {}
+      outside_(sink, health, catalog, shelf) {}
 
 void RunMerger::add(Run run) {
   const uint64_t ticks = run.ticks;
@@ -30,9 +30,9 @@ void RunMerger::advance_to(uint64_t horizon) {
   if (catalog_.may_need_rehearsal()) return;
   merge_until(horizon);
   // Unless a hit waits for its definition, all that is older has been merged.
-  if (switches_.is_in_use() && (heap_.empty() || heap_.front().ticks > horizon)) {
+  if (outside_.is_in_use() && (heap_.empty() || heap_.front().ticks > horizon)) {
     flush();
-    switches_.deliver_until(clock_.time_of(horizon));
+    outside_.deliver_until(clock_.time_of(horizon));
   }
 }
 
@@ -60,18 +60,19 @@ void RunMerger::advance_to(uint64_t horizon) {
   } else {
     health_.waited_ns += wait.end - wait.begin;
   }
-  if (switches_.is_in_use()) switches_.deliver_until(wait.end);
+  if (outside_.is_in_use()) outside_.deliver_until(wait.end);
   sink_.on_wait(wait);
 }
 
 [[gnu::noinline]] const Thread& RunMerger::begin_turn(uint32_t process,
                                                       const format::ThreadRecord& record) {
   if (is_rehearsal_) return stand_in_for(process, record.tid);
-  if (!switches_.is_in_use()) return catalog_.thread_of(process, record);
-  flush();
-  switches_.deliver_until(clock_.time_of(record.ticks));
+  if (outside_.is_in_use()) {
+    flush();
+    outside_.deliver_until(clock_.time_of(record.ticks));
+  }
   const Thread& thread = catalog_.thread_of(process, record);
-  if (const auto succession = catalog_.bind_task(thread)) switches_.hand_over(*succession);
+  if (const auto succession = catalog_.bind_task(thread)) outside_.hand_over(*succession);
   return thread;
 }
 
@@ -111,7 +112,7 @@ void RunMerger::finish() {
     if (Slicer::Partners partners = rehearse({}); !partners.empty()) rehearse(std::move(partners));
   }
   merge_until(UINT64_MAX);
-  switches_.deliver_until(INT64_MAX);
+  outside_.deliver_until(INT64_MAX);
 }
 
 // With run() inlined, threads that take turns at every event cost no call.
@@ -236,7 +237,7 @@ void RunMerger::flush() {
   health_.events += batch_size_;
   const auto hits = std::span(batch_).first(std::exchange(batch_size_, 0));
   findings_.tell(hits);
-  switches_.is_in_use() ? switches_.deliver(hits) : sink_.on_hits(hits);
+  outside_.is_in_use() ? outside_.deliver(hits) : sink_.on_hits(hits);
 }
 
 }  // namespace jitprobe::trace::jpt

@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "trace/import/jpt/catalog.h"
+#include "trace/import/jpt/outside_events.h"
 #include "trace/import/jpt/rehearsal.h"
 #include "trace/import/jpt/shelf.h"
-#include "trace/import/jpt/switches.h"
 
 namespace jitprobe::trace::jpt {
 
@@ -28,7 +28,7 @@ class RunMerger {
     uint64_t events = 0;  ///< ever written to it
   };
   void add(Run run);
-  SwitchQueue& switches() { return switches_; }
+  OutsideEvents& outside() { return outside_; }
 
   /// Says that nothing which is added later is older than these ticks. Once there are begins that
   /// may need a rehearsal, all runs wait for finish().
@@ -84,7 +84,7 @@ class RunMerger {
   Catalog& catalog_;
   Shelf& shelf_;
   bool is_ring_;
-  SwitchQueue switches_;
+  OutsideEvents outside_;
   bool waits_for_definitions_ = false;
   std::vector<Turn> unopened_;  ///< a heap, as is the next: the earliest is first
   std::vector<Turn> heap_;

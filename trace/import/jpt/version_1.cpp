@@ -109,7 +109,7 @@ class Version1 : public Scanner {
     // In a ring, the chunk may have held events before.
     reader_->health()[Stat::overwritten_events] += format::events_ever(chunk.header.fill);
     switches_ += chunk.content.size / sizeof(SwitchRecord);
-    reader_->merger().switches().add(std::move(chunk.content), sizeof(SwitchRecord));
+    reader_->merger().outside().add_switches(std::move(chunk.content), sizeof(SwitchRecord));
   }
 
   Destination destination_;

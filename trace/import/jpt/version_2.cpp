@@ -20,7 +20,7 @@ using format::kChunkSize;
 
 constexpr uint64_t kLargestFile = uint64_t{1} << 60;
 
-/// Of events, or of switches.
+/// Of events, switches or samples.
 struct Tally {
   uint64_t written = 0;
   uint64_t present = 0;
@@ -50,8 +50,9 @@ class Version2 : public Scanner {
     if (header_.ring_bytes != 0) {
       health[Stat::overwritten_events] += events_.missing();
       health[Stat::overwritten_switches] += switches_.missing();
+      health[Stat::overwritten_samples] += samples_.missing();
     } else if (file_size >= header_.blocks_end) {
-      health[Stat::damaged_events] += events_.missing() + switches_.missing();
+      health[Stat::damaged_events] += events_.missing() + switches_.missing() + samples_.missing();
     }
     return reader_->finish();
   }
@@ -93,6 +94,7 @@ class Version2 : public Scanner {
     health.is_outlived = is_finished() && (is_original ? has_writers : header_.is_outlived != 0);
     events_.written = header_.events_written;
     switches_.written = header_.switches_written;
+    samples_.written = header_.stack_samples_written;
     want_block(format::kHeaderSize);
   }
 
@@ -174,7 +176,15 @@ class Version2 : public Scanner {
       reader_->health().events += block.count;
     } else if (block.kind == BlockKind::switches) {
       switches_.add(block);
-      if (wants_hits) merger.switches().add(std::move(content), sizeof(blocks::StoredSwitch));
+      if (wants_hits)
+        merger.outside().add_switches(std::move(content), sizeof(blocks::StoredSwitch));
+    } else if (block.kind == BlockKind::samples) {
+      // In a ring, the first ones may have lost their symbols.
+      has_start_of_samples_ |= block.continues == 0 || header_.ring_bytes == 0;
+      if (!has_start_of_samples_) return;
+      samples_.add(block);
+      if (wants_hits) return merger.outside().add_samples(std::move(content), block.count);
+      reader_->health().samples += block.count;
     } else if (block.kind == BlockKind::horizon) {
       merger.advance_to(block.ticks);
     } else if (block.kind == BlockKind::definitions && block.before == header_.epoch) {
@@ -249,6 +259,8 @@ class Version2 : public Scanner {
   std::vector<RawChunk> overflow_;
   Tally events_;
   Tally switches_;
+  Tally samples_;
+  bool has_start_of_samples_ = false;
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ class SliceSink : public Sink {
   void on_track(const Track& track) final { tracks().add_imported(track); }
   void on_wait(const Wait& wait) override { slicer_.clocks().add(wait); }
   void on_wakeup(const Wakeup& wakeup) override { note_time(wakeup.time); }
+  void on_sample(const Sample& sample) override { note_time(sample.time); }
 
   void on_hits(std::span<const Hit> hits) final {
     if (hits.empty()) return;

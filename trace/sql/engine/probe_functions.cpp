@@ -1,6 +1,7 @@
 #include "trace/sql/engine/probe_functions.h"
 
 #include <new>
+#include <numeric>
 
 #include "printer/listing.h"
 #include "trace/model/source_lines.h"
@@ -11,8 +12,18 @@ namespace {
 
 constexpr const char* kDeclaration =
     "CREATE TABLE x(address INTEGER, offset INTEGER, size INTEGER, text TEXT, site_id INTEGER, "
-    "file TEXT, line INTEGER, code_id INTEGER HIDDEN)";
-enum class LineColumn : uint8_t { address, offset, size, text, site_id, file, line, code_id };
+    "file TEXT, line INTEGER, samples INTEGER, code_id INTEGER HIDDEN)";
+enum class LineColumn : uint8_t {
+  address,
+  offset,
+  size,
+  text,
+  site_id,
+  file,
+  line,
+  samples,
+  code_id
+};
 
 struct Listings : sqlite3_vtab {
   const ProbeStore* probes = nullptr;
@@ -71,14 +82,23 @@ int start(sqlite3_vtab_cursor* base, int /*plan*/, const char* /*name*/, int /*c
   cursor.code_id = id;
   cursor.code = probes.code(id);
   if (cursor.code != nullptr) {
+    std::vector<uint32_t> starts;
+    starts.reserve(cursor.code->samples.size());
+    for (const auto& [offset, count] : cursor.code->samples) starts.push_back(offset);
     cursor.lines = list_code(probes.architecture(), cursor.code->bytes, cursor.code->address,
-                             cursor.code->probes);
+                             cursor.code->probes, starts);
   }
   return SQLITE_OK;
 } catch (const std::bad_alloc&) {
   return SQLITE_NOMEM;
 } catch (const std::exception& error) {
   return fail(base->pVtab, error.what());
+}
+
+int64_t samples_in(const ProbeStore::CodeRow& code, const ListingLine& line) {
+  return std::accumulate(code.samples.lower_bound(line.offset),
+                         code.samples.lower_bound(line.offset + line.size), int64_t{0},
+                         [](int64_t sum, const auto& entry) { return sum + entry.second; });
 }
 
 int read(sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
@@ -104,6 +124,7 @@ int read(sqlite3_vtab_cursor* base, sqlite3_context* context, int column) {
     case LineColumn::line:
       if (source != nullptr) sqlite3_result_int64(context, source->line);
       break;
+    case LineColumn::samples: sqlite3_result_int64(context, samples_in(*cursor.code, line)); break;
     case LineColumn::code_id: sqlite3_result_int64(context, cursor.code_id); break;
   }
   return SQLITE_OK;

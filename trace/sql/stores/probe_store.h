@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,7 +29,8 @@ class ProbeStore {
     int64_t generation = 1;
     int64_t unload_time = kNever;
     std::vector<ProbeExtent> probes;
-    std::vector<uint32_t> probe_sites;  ///< of each of those
+    std::vector<uint32_t> probe_sites;    ///< of each of those
+    std::map<uint32_t, int64_t> samples;  ///< by offset
   };
 
   explicit ProbeStore(StringPool& texts) : texts_(texts), values_(texts, hit_sites_) {}
@@ -39,6 +41,10 @@ class ProbeStore {
   void release(const Code& code, const Process& in, int64_t time);
   /// Returns its id. `clock` has its thread's running sums.
   int64_t add(const Hit& hit, const Timing& clock);
+  void add_sample(const Frame& running) {
+    if (running.symbol->code != nullptr)
+      ++code_[running.symbol->code->index].samples[running.offset];
+  }
   void add_count(const Site& site, uint64_t hits) { sites_[site.index].hits += hits; }
 
   std::vector<Table> tables() const;

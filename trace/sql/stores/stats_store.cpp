@@ -31,6 +31,7 @@ StatsStore::Row& StatsStore::add_row(std::string_view name, std::string_view sev
 
 void StatsStore::add(const Health& health) {
   add_row("events", kInfo, health.events, "events that the trace holds");
+  add_row("samples", kInfo, health.samples, "samples that the trace holds");
   for (size_t i = 0; i < kStatCount; ++i) {
     const auto stat = static_cast<Stat>(i);
     add_row(name_of(stat), severity_of(stat), health[stat], description_of(stat, health[stat]));

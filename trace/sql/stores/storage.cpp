@@ -61,6 +61,13 @@ void Storage::on_wakeup(const Wakeup& wakeup) {
   sched_.add(wakeup);
 }
 
+void Storage::on_sample(const Sample& sample) {
+  SliceSink::on_sample(sample);
+  samples_.add(sample);
+  functions_.add(sample);
+  probes_.add_sample(sample.stack[0]);
+}
+
 void Storage::on_wait(const Wait& wait) {
   SliceSink::on_wait(wait);
   if (wait.is_callback) return;
@@ -112,8 +119,8 @@ std::vector<Table> Storage::tables() const {
            integer("end_ts", [this](size_t) { return last_time(); }),
        }},
   };
-  for (const auto& tables :
-       {tasks_.tables(), probes_.tables(), slices_.tables(has_switches_), sched_.tables()}) {
+  for (const auto& tables : {tasks_.tables(), probes_.tables(), slices_.tables(has_switches_),
+                             sched_.tables(), samples_.tables()}) {
     all.insert(all.end(), tables.begin(), tables.end());
   }
   return all;

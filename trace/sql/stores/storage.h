@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <vector>
 
+#include "trace/analysis/hot_functions.h"
 #include "trace/analysis/slice_times.h"
 #include "trace/model/slices/slice_sink.h"
 #include "trace/sql/stores/argument_store.h"
 #include "trace/sql/stores/probe_store.h"
+#include "trace/sql/stores/sample_store.h"
 #include "trace/sql/stores/sched_store.h"
 #include "trace/sql/stores/slice_store.h"
 #include "trace/sql/stores/stats_store.h"
@@ -20,7 +22,7 @@ class Storage : public SliceSink {
   /// SQL that makes the tables which are only another look at those of tables().
   static const char* const kViews;
 
-  Storage() = default;
+  Storage() { functions_.keep_stacks(); }
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
 
@@ -29,6 +31,7 @@ class Storage : public SliceSink {
   const ArgumentStore& arguments() const { return arguments_; }
   const ProbeStore& probes() const { return probes_; }
   const SliceTimes& slice_times() const { return slice_times_; }
+  const HotFunctions& functions() const { return functions_; }
   bool has_switches() const { return has_switches_; }
   /// Until then, all tables are empty.
   bool is_loaded() const { return is_loaded_; }
@@ -37,6 +40,7 @@ class Storage : public SliceSink {
     SliceSink::on_start(info);
     sched_.set_rules(info.scheduling_rules);
     probes_.set_architecture(info.architecture);
+    samples_.set_architecture(info.architecture);
   }
   void on_process(const Process& process) override { tasks_.add(process); }
   void on_thread(const Thread& thread) override { tasks_.add(thread); }
@@ -48,6 +52,7 @@ class Storage : public SliceSink {
   void on_code_release(const Code& code, const Process& in, int64_t time) override;
   void on_switch(const ContextSwitch& change) override;
   void on_wakeup(const Wakeup& wakeup) override;
+  void on_sample(const Sample& sample) override;
   void on_wait(const Wait& wait) override;
   void on_count(const Site& site, const Process& in, uint64_t hits) override;
   void on_end(const Health& health) override;
@@ -66,6 +71,8 @@ class Storage : public SliceSink {
   ProbeStore probes_{texts_};
   SliceStore slices_{texts_, arguments_};
   SliceTimes slice_times_{true};
+  SampleStore samples_{texts_};
+  HotFunctions functions_;
   SchedStore sched_{texts_};
   StatsStore stats_{texts_};
   IntColumn counter_times_, counter_tracks_, counter_bits_;

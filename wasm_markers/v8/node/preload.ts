@@ -1,6 +1,8 @@
 // Node.js runs this before the program, through NODE_OPTIONS. Were the addon named there itself,
 // a Node.js that can't load it (with --no-addons, say) would not run the program at all.
 import { ChildProcess } from "node:child_process";
+import { createRequire } from "node:module";
+import type V8 from "node:v8";
 import vm from "node:vm";
 import { isMainThread } from "node:worker_threads";
 
@@ -25,8 +27,7 @@ function tellRecorder(): void {
 // The program's modules are to be its own.
 Reflect.deleteProperty(require.cache, __filename);
 
-// Without WebAssembly, as under --jitless, there are no marks.
-if (typeof WebAssembly === "object") {
+function captureMarks(): void {
   try {
     if (process.arch !== "x64") {
       throw new Error("they are captured on x86-64 only; use the npm package's startRecording()");
@@ -40,6 +41,20 @@ if (typeof WebAssembly === "object") {
       process.stderr.write(`jitprobe: wasm marks are not recorded in this Node.js: ${cause}\n`);
       tellRecorder();
     }
+  }
+}
+
+/** For `record --sample`. See recorder/engines/node_agent.cpp. */
+function announceCode(): void {
+  try {
+    // Each interpreted function then has a frame of its own name. Without a JIT, V8 refuses that.
+    if (isMainThread && typeof WebAssembly === "object") {
+      const v8 = createRequire(__filename)("node:v8") as typeof V8;
+      v8.setFlagsFromString("--interpreted-frames-native-stack");
+    }
+    (process as AddonLoader).dlopen({ exports: {} }, `${__dirname}/code_agent.so`);
+  } catch {
+    // Its code is sampled without names.
   }
 }
 
@@ -59,31 +74,44 @@ function connectContext(context: vm.Context): void {
   }
 }
 
-connect();
-intercept(vm, "createContext", {
-  apply(create, self, args: unknown[]) {
-    const context = create.apply(self, args) as vm.Context;
-    connectContext(context);
-    return context;
-  },
-});
-// runInNewContext makes its context without the function above, and then comes here.
-intercept(prototype, "runInContext", {
-  apply(run, self, args: unknown[]) {
-    connectContext(args[0] as vm.Context);
-    return run.apply(self, args);
-  },
-});
+function connectEverywhere(): void {
+  connect();
+  intercept(vm, "createContext", {
+    apply(create, self, args: unknown[]) {
+      const context = create.apply(self, args) as vm.Context;
+      connectContext(context);
+      return context;
+    },
+  });
+  // runInNewContext makes its context without the function above, and then comes here.
+  intercept(prototype, "runInContext", {
+    apply(run, self, args: unknown[]) {
+      connectContext(args[0] as vm.Context);
+      return run.apply(self, args);
+    },
+  });
+}
 
-// Node.js 20's permission model ends a process that may not read this file. npm starts scripts here.
-intercept(ChildProcess.prototype, "spawn", {
-  apply(spawn, self, args: unknown[]) {
-    const options = args[0] as { args?: unknown; envPairs?: string[] } | undefined;
-    if (options?.envPairs && String(options.args).includes("--experimental-permission")) {
-      const option = `--require ${JSON.stringify(__filename)}`;
-      options.envPairs = options.envPairs.map((pair) => pair.replace(option, ""));
-      tellRecorder();
-    }
-    return spawn.apply(self, args);
-  },
-});
+/** Node.js 20's permission model ends a process that may not read this file. npm starts scripts here. */
+function spareRestrictedChildren(): void {
+  intercept(ChildProcess.prototype, "spawn", {
+    apply(spawn, self, args: unknown[]) {
+      const options = args[0] as { args?: unknown; envPairs?: string[] } | undefined;
+      if (options?.envPairs && String(options.args).includes("--experimental-permission")) {
+        const option = `--require ${JSON.stringify(__filename)}`;
+        options.envPairs = options.envPairs.map((pair) => pair.replace(option, ""));
+        tellRecorder();
+      }
+      return spawn.apply(self, args);
+    },
+  });
+}
+
+// Deno and Bun take NODE_OPTIONS too, and Deno ends a program that so much as reads a variable.
+if (!("Deno" in globalThis) && !("Bun" in globalThis)) {
+  // Without WebAssembly, as under --jitless, there are no marks.
+  if (typeof WebAssembly === "object") captureMarks();
+  if (process.env["JITPROBE_ANNOUNCING"]) announceCode();
+  connectEverywhere();
+  spareRestrictedChildren();
+}

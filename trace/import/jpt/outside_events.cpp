@@ -1,4 +1,4 @@
-#include "trace/import/jpt/switches.h"
+#include "trace/import/jpt/outside_events.h"
 
 #include <algorithm>
 
@@ -13,6 +13,10 @@ using format::SwitchRecord;
 /// Low enough that no difference of times overflows.
 constexpr uint64_t kMaxTime = uint64_t{1} << 61;
 
+int64_t time_of(uint64_t monotonic_ns) {
+  return static_cast<int64_t>(std::min(monotonic_ns, kMaxTime));
+}
+
 /// The kernel does not tell an ordinary user what kind of sleep it is.
 std::string_view state_after(SwitchKind kind) {
   if (kind == SwitchKind::preempted) return "R+";
@@ -21,13 +25,18 @@ std::string_view state_after(SwitchKind kind) {
 
 }  // namespace
 
-void SwitchQueue::add(Piece piece, size_t stride) {
+void OutsideEvents::add_switches(Piece piece, size_t stride) {
   in_use_ = true;
   stride_ = stride;
   pieces_.push_back(std::move(piece));
 }
 
-bool SwitchQueue::has_next() {
+void OutsideEvents::add_samples(Piece piece, uint16_t count) {
+  in_use_ = true;
+  samples_.add(std::move(piece), count);
+}
+
+bool OutsideEvents::has_switch() {
   for (; rest_.size() < stride_; pieces_.pop_front()) {
     if (pieces_.empty()) return false;
     current_ = shelf_.take(pieces_.front());
@@ -37,15 +46,20 @@ bool SwitchQueue::has_next() {
   return true;
 }
 
-SwitchRecord SwitchQueue::next() const {
+SwitchRecord OutsideEvents::next_switch() const {
   return load<SwitchRecord>(rest_.first(stride_).last(sizeof(SwitchRecord)));
 }
 
-int64_t SwitchQueue::next_time() const {
-  return static_cast<int64_t>(std::min(next().monotonic_ns, kMaxTime));
+int64_t OutsideEvents::switch_time() {
+  return has_switch() ? time_of(next_switch().monotonic_ns) : INT64_MAX;
 }
 
-void SwitchQueue::deliver(std::span<Hit> hits) {
+int64_t OutsideEvents::sample_time() {
+  const blocks::StoredSample* sample = samples_.next();
+  return sample != nullptr ? time_of(sample->monotonic_ns) : INT64_MAX;
+}
+
+void OutsideEvents::deliver(std::span<Hit> hits) {
   // Switches go out up to the time of a chunk or a thread, and a damaged one may state any.
   for (auto hit = hits.begin(); hit != hits.end() && hit->time < now_; ++hit) {
     hit->time = now_;
@@ -53,7 +67,7 @@ void SwitchQueue::deliver(std::span<Hit> hits) {
   }
   while (!hits.empty()) {
     deliver_until(hits.front().time);
-    const int64_t limit = has_next() ? next_time() : INT64_MAX;
+    const int64_t limit = std::min(switch_time(), sample_time());
     const auto later = std::partition_point(hits.begin() + 1, hits.end(),
                                             [&](auto& hit) { return hit.time < limit; });
     sink_.on_hits(std::span(hits.begin(), later));
@@ -62,16 +76,21 @@ void SwitchQueue::deliver(std::span<Hit> hits) {
   }
 }
 
-void SwitchQueue::deliver_until(int64_t time) {
-  while (has_next() && next_time() <= time) {
-    if (next_time() < now_) ++health_[Stat::clamped_times];
-    now_ = std::max(now_, next_time());
-    announce(next());
-    rest_ = rest_.subspan(stride_);
+void OutsideEvents::deliver_until(int64_t time) {
+  for (int64_t next = 0;
+       (next = std::min(switch_time(), sample_time())) <= time && next != INT64_MAX;) {
+    if (next < now_) ++health_[Stat::clamped_times];
+    now_ = std::max(now_, next);
+    if (next == switch_time()) {
+      announce(next_switch());
+      rest_ = rest_.subspan(stride_);
+    } else {
+      samples_.deliver(now_);
+    }
   }
 }
 
-void SwitchQueue::announce(const SwitchRecord& record) {
+void OutsideEvents::announce(const SwitchRecord& record) {
   if (record.kind < SwitchKind::in || record.kind > SwitchKind::exited) {
     ++health_[Stat::damaged_events];
     return;
@@ -92,7 +111,7 @@ void SwitchQueue::announce(const SwitchRecord& record) {
   }
 }
 
-void SwitchQueue::hand_over(const Catalog::Succession& succession) {
+void OutsideEvents::hand_over(const Catalog::Succession& succession) {
   sink_.on_switch({.time = now_,
                    .cpu = succession.cpu,
                    .out = succession.from,
