@@ -43,6 +43,12 @@ class HelpFormatter : public CLI::Formatter {
     label("REQUIRED", "(required)");
   }
 
+  /// The parser would show an implied value in braces.
+  std::string make_option_name(const CLI::Option* option, bool is_positional) const override {
+    const std::string name = Formatter::make_option_name(option, is_positional);
+    return name.substr(0, name.find('{'));
+  }
+
   std::string make_usage(const CLI::App* /*app*/, std::string name) const override {
     return "\nUsage: " + name + " " + usage_ + "\n";
   }

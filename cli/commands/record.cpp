@@ -255,7 +255,8 @@ Command record_command() {
   return {.name = "record",
           .summary = "Run a command, and record its probes, marks and samples",
           .usage =
-              "[-o FILE] [--ring SIZE] [--sample[=HZ]] [--sched] [--only GLOB]... (-- COMMAND... | "
+              "[-o FILE] [--ring SIZE] [--sample[=HZ]] [--no-announcing] [--sched] [--only "
+              "GLOB]... (-- COMMAND... | "
               "--pid PID)",
           .example =
               "jitprobe record --sample -- node app.js\n"

@@ -32,7 +32,7 @@ class Processes {
 
   /// Comes before each batch of records.
   void read_announcements();
-  void advance_to(uint64_t monotonic_ns);
+  void advance_to(uint64_t time);
   /// Any but a sample.
   void apply(const perf::Record& record);
 
@@ -56,7 +56,7 @@ class Processes {
   };
 
   Process& process_of(pid_t pid);
-  Process& start(pid_t pid, uint64_t monotonic_ns, symbols::AddressSpace space);
+  Process& start(pid_t pid, uint64_t since_ns, symbols::AddressSpace space);
   void add_mapping(pid_t pid, const symbols::Mapping& mapping);
   void add_fork(const perf::Record& record);
   void add_name(const perf::Record& record);

@@ -27,7 +27,8 @@ TEST_F(Record, ExitsAsTheCommandDidAndHintsAtAnEmptyTrace) {
   EXPECT_EQ(result.err,
             "jitprobe: recorded 0 events in trace.jpt (16.0 KiB)\n"
             "jitprobe: no probes were seen: the program must emit them with libjitprobe, or run "
-            "WebAssembly marks in Node.js or Chromium\n");
+            "WebAssembly marks in Node.js or Chromium. To find the hot code of any program, add "
+            "--sample\n");
   EXPECT_EQ(health().ending, format::Ending::exited);
   EXPECT_EQ(health().ending_code, 7);
 }

@@ -221,7 +221,7 @@ TEST_F(CliTest, MetricsAreChosenByName) {
               testing::AllOf(HasSubstr("median_ns"), testing::Not(HasSubstr("hot_paths"))));
   const CommandResult unknown = jitprobe({"metrics", "t.jpt", "speed"});
   EXPECT_EQ(unknown.status, 2);
-  EXPECT_THAT(unknown.err, HasSubstr("hot_paths, regions, values, cpu, trace_health"));
+  EXPECT_THAT(unknown.err, HasSubstr("hot_paths, samples, regions, values, cpu, trace_health"));
 }
 
 }  // namespace

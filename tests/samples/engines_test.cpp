@@ -97,7 +97,7 @@ INSTANTIATE_TEST_SUITE_P(Each, Node, testing::Values(20, 22, 24, 26),
                          testing::PrintToStringParamName());
 
 TEST_F(Engines, WithoutAnnouncingCodeHasNoNames) {
-  jitprobe({"record", "--sample", "--no-announcing", "--", "node", PROGRAMS "split.js"});
+  jitprobe({"record", "--sample", "--no-announcing", "--", "node", (PROGRAMS "split.js")});
   EXPECT_THAT(report(), AllOf(HasSubstr("Code unnamed code at"), Not(HasSubstr("sixty"))));
 }
 
@@ -106,7 +106,7 @@ TEST_F(Engines, Deno) {
   if (deno.empty()) GTEST_SKIP() << "./dev test fetches Deno, with micromamba";
   const TempDir cache;
   record_unchanged({"env", "DENO_NO_UPDATE_CHECK=1", "DENO_DIR=" + cache.path().string(), deno,
-                    "run", PROGRAMS "split.js"});
+                    "run", (PROGRAMS "split.js")});
   expect_split("@ file:///*/split.js:*");
   expect_names();
 }

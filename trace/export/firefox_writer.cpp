@@ -97,7 +97,8 @@ class FirefoxWriter : public Sink {
         R"({{"meta":{{"version":24,"product":"jitprobe","interval":{},"startTime":{},)"
         R"("shutdownTime":null,"processType":0,"stackwalk":1,"debug":0,"presymbolicated":true,)"
         R"("categories":{},"markerSchema":{}}},"libs":[],"processes":[],"pausedRanges":[],"threads":[)",
-        samples_ == 0 ? 1 : static_cast<double>(sampled_time_ / samples_) / 1e6,
+        samples_ == 0 ? 1
+                      : static_cast<double>(sampled_time_) / static_cast<double>(samples_) / 1e6,
         static_cast<double>(since_1970) / 1e6, kCategories, kMarkerSchema));
     for (bool is_first = true; const auto& [index, tables] : threads_) {
       if (!std::exchange(is_first, false)) write_(",");
