@@ -26,6 +26,7 @@ add_executable(jitprobe_bench
   orc.cpp
   accuracy.cpp
   sampling.cpp
+  places.cpp
   reading.cpp
   convert.cpp
   rawtrace.cpp
@@ -40,14 +41,14 @@ target_compile_definitions(jitprobe_bench PRIVATE
 target_link_libraries(jitprobe_bench PRIVATE
   jitprobe jitprobe_trace_io asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
 
-foreach(program engine_program keeping_program)
+foreach(program calling_program engine_program keeping_program)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE jitprobe asmjit::asmjit)
 endforeach()
-add_dependencies(jitprobe_bench jitprobe_cli engine_program keeping_program regex_jit)
+add_dependencies(jitprobe_bench jitprobe_cli calling_program engine_program keeping_program regex_jit)
 
-foreach(script chromium_mark.ts compile_for.ts cpu_profile.ts viewer_frame.ts wasm_mark.ts wasm_query.ts
-               ../tests/support/open_page.ts)
+foreach(script calling_script.ts chromium_mark.ts compile_for.ts cpu_profile.ts viewer_frame.ts
+               wasm_mark.ts wasm_query.ts ../tests/support/open_page.ts)
   cmake_path(GET script STEM name)
   jitprobe_script(bench_${name} ${script} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cjs)
   add_dependencies(jitprobe_bench bench_${name})

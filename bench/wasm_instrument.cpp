@@ -132,6 +132,7 @@ const Rows kRows = {
                      .measure = [] { return run_sqlite(sqlite_module()).milliseconds; }}),
     in_milliseconds({.name = "sqlite/added_unrecorded",
                      .baseline = "sqlite/plain",
+                     .at_most = 0.15,
                      .measure = [] { return added_by(run_sqlite(marked_sqlite().calls)); }}),
     in_milliseconds({.name = "sqlite/added_recorded",
                      .baseline = "peer/sqlite_imports",

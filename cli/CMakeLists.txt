@@ -17,6 +17,7 @@ add_executable(jitprobe_cli
   commands/query.cpp
   sql/query_session.cpp
   commands/record.cpp
+  support/places.cpp
   support/record_summary.cpp
   commands/report.cpp
   sql/result_writer.cpp

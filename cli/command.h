@@ -21,8 +21,11 @@ struct Option {
   std::string names;       ///< "-o,--output", or "TRACE" for a positional argument
   std::string value_name;  ///< "FILE"
   std::string help;
+  /// Gets each value as it is read, for options whose order counts.
+  using Taker = std::function<void(const std::string&)>;
   /// A bool makes it a flag, and a vector lets it repeat. A string's value is its default.
-  std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*> target;
+  std::variant<bool*, std::string*, std::optional<std::string>*, std::vector<std::string>*, Taker*>
+      target;
   bool required = false;
   /// If set, the value may be left out and is then this. One that is given follows "=".
   std::string implied;

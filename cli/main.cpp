@@ -65,6 +65,9 @@ void add_option(CLI::App& app, const Option& option) {
         } else if constexpr (std::is_same_v<T, std::vector<std::string>>) {
           return app.add_option(option.names, *target, option.help)
               ->allow_extra_args(!option.names.starts_with('-'));
+        } else if constexpr (std::is_same_v<T, Option::Taker>) {
+          return app.add_option_function<std::string>(option.names, *target, option.help)
+              ->trigger_on_parse();
         } else {
           const auto set = [target](const std::string& value) { *target = value; };
           if (option.implied.empty()) {

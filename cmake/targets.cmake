@@ -61,7 +61,7 @@ function(jitprobe_script target source output)
   add_custom_command(OUTPUT ${output}
     COMMAND ${JITPROBE_ESBUILD} ${CMAKE_CURRENT_SOURCE_DIR}/${source} --bundle --platform=node
             --target=node18 --log-level=warning --alias:jitprobe=${package}/index.ts
-            "--external:#start_worker" --outfile=${output}
+            "--external:#*" --outfile=${output}
     DEPENDS ${source} ${neighbours} ${package_sources}
     VERBATIM)
   add_custom_target(${target} ALL DEPENDS ${output})

@@ -38,6 +38,7 @@ add_subdirectory(probes)
 add_subdirectory(recorder)
 add_subdirectory(printer)
 add_subdirectory(trace)
+add_subdirectory(wasm_markers)
 
 # Reading the standard headers would be half of the build's time.
 target_precompile_headers(jitprobe_trace PRIVATE <algorithm> <array> <deque> <fmt/format.h>

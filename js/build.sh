@@ -5,7 +5,7 @@ cd "$(dirname "$0")"
 PATH=$PWD/node_modules/.bin:$PATH
 
 bundle() {
-  esbuild --bundle --target=es2020 --log-level=warning '--external:#start_worker' "$@"
+  esbuild --bundle --target=es2020 --log-level=warning '--external:#*' "$@"
 }
 
 rm -rf dist
@@ -26,11 +26,24 @@ bundle src/trace_processor/start_{node,browser}.ts --format=esm --splitting '--e
   --alias:jitprobe-worker=./dist/worker.txt --outdir=dist/worker
 rm dist/worker.txt
 
+if [[ -f $engine/instrumenter.wasm ]]; then
+  bundle src/instrumenter/start.ts --format=esm --minify --alias:jitprobe-engine="$engine" \
+    --loader:.wasm=binary --outfile=dist/worker/instrumenter.js
+else
+  echo 'throw new Error("the instrumenter is not built; run ./dev build, with micromamba");' \
+    >dist/worker/instrumenter.js
+fi
+
 # TypeScript takes declarations to be of the same kind of module as the code beside them.
 tsc --project tsconfig.types.json
 (cd dist/esm && find . -name '*.d.ts' -exec cp --parents -t ../cjs {} +)
-echo '{ "type": "commonjs", "imports": { "#start_worker": "./start_worker.mjs" } }' \
-  >dist/cjs/package.json
+cat >dist/cjs/package.json <<'END'
+{
+  "type": "commonjs",
+  "imports": { "#instrumenter": "./instrumenter.mjs", "#start_worker": "./start_worker.mjs" }
+}
+END
+echo 'export * from "../worker/instrumenter.js";' >dist/cjs/instrumenter.mjs
 echo 'export * from "../worker/start_node.js";' >dist/cjs/start_worker.mjs
 
 if [[ -f $engine/engine.wasm ]]; then vite build viewer; fi

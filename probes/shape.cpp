@@ -58,6 +58,7 @@ class Layout {
       throw Exception("a formatter takes a register or a MemWord");
     }
     if (item.role != ItemRole::value) check_role(item);
+    if (item.kind != ItemKind::loaded_word) check_words_are_whole();
     switch (item.kind) {
       case ItemKind::text: add_text(std::move(item.text)); return;
       case ItemKind::value: add_value(std::move(item)); return;
@@ -70,6 +71,7 @@ class Layout {
         return;
       case ItemKind::memory: add_memory(FieldKind::memory, item); return;
       case ItemKind::c_string: add_memory(FieldKind::c_string, item); return;
+      case ItemKind::loaded_word: add_part_of_word(item); return;
     }
     throw Exception("an item is of an unknown kind");
   }
@@ -88,10 +90,15 @@ class Layout {
 
   /// Call it last. What the probe reads stays alive for it, and a callback may read anything.
   void finish(const std::vector<Register>& dead) {
+    check_words_are_whole();
     // The fields no longer move, so each capture can point to its own.
     auto capture = shape_.captures.begin();
     for (const Field& field : shape_.definition.fields) {
-      if (field.kind != FieldKind::text) (capture++)->field = &field;
+      if (field.kind == FieldKind::text) continue;
+      for (capture++->field = &field; capture != shape_.captures.end() &&
+                                      capture->offset < field.offset + field.stored_size();) {
+        capture++->field = &field;
+      }
     }
     for (const Register& reg : dead) {
       check_dead(reg);
@@ -102,6 +109,10 @@ class Layout {
   }
 
  private:
+  void check_words_are_whole() const {
+    if (next_part_of_word_ != 0) throw Exception("a loaded word takes three items in a row");
+  }
+
   void check_role(const Item& item) const {
     const SiteDefinition& definition = shape_.definition;
     const bool is_integer = item.kind == ItemKind::word
@@ -224,6 +235,7 @@ class Layout {
                                   field.text, format::kMaxValueBytes));
     }
     end = field.offset + field.stored_size();
+    capture.offset = field.offset;
     add_field(std::move(field));
     shape_.captures.push_back(std::move(capture));
   }
@@ -269,6 +281,29 @@ class Layout {
                {.address = item.address}, bool{item.formatter});
   }
 
+  void add_part_of_word(const Item& item) {
+    const uint32_t part = std::exchange(next_part_of_word_, (item.size + 1) % 3);
+    const uint32_t size = part == 2 ? size_of(item.type) : sizeof(uint64_t);
+    const std::optional<Register>& reg = item.address.base;
+    if (item.size != part || !reg || reg->size < size ||
+        (part > 0 && shape_.definition.fields.edit().back().type != item.type)) {
+      throw Exception("a loaded word takes three registers in a row, each wide enough");
+    }
+    name_of(*reg);
+    if (part > 0) {
+      shape_.captures.push_back(
+          {.reg = *reg, .size = size, .offset = shape_.captures.back().offset + 8});
+      return;
+    }
+    add_stored({.kind = FieldKind::word,
+                .text = item.text,
+                .size = size_of(item.type),
+                .type = item.type,
+                .is_named = true},
+               {.reg = *reg});
+    shape_.captures.back().size = size;
+  }
+
   void add_table(uint32_t indentation, bool with_floating_point) {
     if (indentation > kMaxIndentation) {
       throw Exception(fmt::format("registers are indented by at most {}", kMaxIndentation));
@@ -293,6 +328,7 @@ class Layout {
   size_t text_bytes_ = 0;
   uint32_t read_ = 0;  // a bit for each general register
   bool first_of_item_ = true;
+  uint32_t next_part_of_word_ = 0;
 };
 
 void check(const Probe& probe) {

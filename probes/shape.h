@@ -29,6 +29,7 @@ struct Capture {
   Register reg;
   std::optional<Address> address;
   uint32_t size = 0;
+  uint32_t offset = 0;  ///< among the values: the field's, but for a later part of a word
 };
 
 struct Shape {

@@ -25,17 +25,35 @@ jitprobe_part(symbols
     symbols/jitdump.cpp symbols/modules.cpp
   USES jitprobe_blocks jitprobe_listing PkgConfig::libdw)
 
-jitprobe_part(watchers
-  SOURCES engines/announcing.cpp perf/perf_events.cpp samples/processes.cpp samples/sample_namer.cpp
-    samples/sampler.cpp samples/${JITPROBE_ARCH}/unwinding.cpp strays.cpp switches/switch_recorder.cpp
-  USES jitprobe_recorder jitprobe_symbols)
+jitprobe_part(captures SOURCES places/captures.cpp USES jitprobe_registers)
 
-# Node.js and Java VMs load this, and call it for as long as they live.
-add_library(jitprobe_code_agent MODULE engines/jvm_agent.cpp engines/node_agent.cpp)
-target_link_libraries(jitprobe_code_agent PRIVATE jitprobe_code_log ${CMAKE_DL_LIBS})
-target_link_options(jitprobe_code_agent PRIVATE LINKER:-z,nodelete)
-jitprobe_hide_internals(jitprobe_code_agent)
-set_target_properties(jitprobe_code_agent PROPERTIES PREFIX "" OUTPUT_NAME code_agent
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/jitprobe)
-install(TARGETS jitprobe_code_agent LIBRARY DESTINATION lib/jitprobe)
-add_dependencies(jitprobe_watchers jitprobe_code_agent)
+jitprobe_part(watchers
+  SOURCES engines/announcing.cpp perf/perf_events.cpp places/breakpoints.cpp places/finder.cpp
+    places/hit_log.cpp places/hit_values.cpp places/pauses.cpp places/watcher.cpp
+    samples/attaching.cpp samples/processes.cpp samples/sample_namer.cpp samples/sampler.cpp
+    samples/${JITPROBE_ARCH}/unwinding.cpp strays.cpp switches/switch_recorder.cpp
+  USES jitprobe_captures jitprobe_recorder jitprobe_symbols)
+
+# jitprobe_agent(NAME SOURCES file... [USES target...]) is for a program to load, and to call for as
+# long as it lives.
+function(jitprobe_agent name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_library(jitprobe_${name} MODULE ${arg_SOURCES})
+  target_link_libraries(jitprobe_${name} PRIVATE jitprobe_code_log ${arg_USES})
+  target_link_options(jitprobe_${name} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
+  jitprobe_hide_internals(jitprobe_${name})
+  set_target_properties(jitprobe_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/jitprobe)
+  jitprobe_find_libraries_from(jitprobe_${name} lib/jitprobe)
+  install(TARGETS jitprobe_${name} LIBRARY DESTINATION lib/jitprobe)
+  add_dependencies(jitprobe_watchers jitprobe_${name})
+endfunction()
+
+jitprobe_agent(code_agent
+  SOURCES engines/node_agent.cpp engines/node_entries.cpp engines/${JITPROBE_ARCH}/patching.cpp
+  USES jitprobe jitprobe_captures jitprobe_listing ${CMAKE_DL_LIBS})
+jitprobe_agent(jvm_agent SOURCES engines/jvm_agent.cpp)
+jitprobe_agent(loader_agent SOURCES engines/loader_agent.cpp)
+target_include_directories(jitprobe_loader_agent PRIVATE ../runtime/${JITPROBE_ARCH})
+target_compile_options(jitprobe_loader_agent PRIVATE -fno-builtin -fno-exceptions)
+target_link_options(jitprobe_loader_agent PRIVATE LINKER:-z,initfirst)

@@ -94,4 +94,10 @@ uint64_t ticks_in(const format::FileHeader& header, uint64_t nanoseconds) {
   return static_cast<uint64_t>(rate * static_cast<double>(nanoseconds));
 }
 
+uint64_t ticks_at(const format::FileHeader& header, uint64_t time) {
+  const ClockSample last = last_sample(header);
+  return time >= last.monotonic_ns ? last.ticks + ticks_in(header, time - last.monotonic_ns)
+                                   : last.ticks - ticks_in(header, last.monotonic_ns - time);
+}
+
 }  // namespace jitprobe

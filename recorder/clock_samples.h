@@ -16,5 +16,7 @@ void sample_clock(format::FileHeader& header);
 
 /// Roughly.
 uint64_t ticks_in(const format::FileHeader& header, uint64_t nanoseconds);
+/// For a recent time of CLOCK_MONOTONIC.
+uint64_t ticks_at(const format::FileHeader& header, uint64_t time);
 
 }  // namespace jitprobe

@@ -218,9 +218,15 @@ size_t Drain::take_full_chunks(size_t limit) {
 uint64_t Drain::take_from_sources(bool is_last) {
   format::FileHeader& header = file_.header();
   uint64_t given = UINT64_MAX;
+  const auto add_process = [&](format::ProcessIdentity identity) {
+    identity.process = ++shared(header.pool.process_count);
+    processes_[identity.process] = {identity, true};
+    writer_.define(identity.process, encode(ProcessDefinition::of(identity)));
+    return identity.process;
+  };
   for (Source* source : sources_) {
-    given = std::min(given,
-                     source->drain({&writer_, header.losses, read_ticks(header.clock), is_last}));
+    given = std::min(given, source->drain({&writer_, header.losses, read_ticks(header.clock),
+                                           is_last, &header, add_process}));
   }
   if (!writer_.blocks().empty()) write();
   return given;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "recorder/blocks/block_writer.h"
 
@@ -17,6 +18,10 @@ class Source {
     format::Losses& losses;
     uint64_t ticks;
     bool is_last;
+    // These two come with a writer.
+    const format::FileHeader* header = nullptr;
+    /// Defines a process whose events the source writes, and returns its number.
+    std::function<uint32_t(format::ProcessIdentity)> add_process;
   };
 
   virtual ~Source() = default;

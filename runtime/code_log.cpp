@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -18,8 +19,8 @@ constexpr int kLowestDescriptor = 200;
 
 class Log {
  public:
-  Log() {
-    const char* place = secure_getenv(kVariable);
+  Log(const char* variable) {
+    const char* place = secure_getenv(variable);
     if (place == nullptr) return;
     char* path = nullptr;
     inode_ = std::strtoull(place, &path, 10);
@@ -60,14 +61,14 @@ class Log {
 };
 
 /// Never destroyed: threads may compile while the process exits.
-Log& the_log() {
-  static Log* const instance = new Log;
-  return *instance;
+std::array<Log, 2>& logs() {
+  static auto* const both = new std::array<Log, 2>{kForSamples, kForPlaces};
+  return *both;
 }
 
 }  // namespace
 
-bool is_wanted() { return the_log().is_wanted(); }
+bool is_wanted() { return std::ranges::any_of(logs(), &Log::is_wanted); }
 
 void append(std::string& entries, Entry entry, std::string_view name) {
   name = name.substr(0, kMaxName);
@@ -81,7 +82,9 @@ void append(std::string& entries, Entry entry, std::string_view name) {
 
 void write(std::string_view entries) {
   const int error = errno;
-  if (is_wanted()) the_log().write(entries);
+  for (Log& log : logs()) {
+    if (log.is_wanted()) log.write(entries);
+  }
   errno = error;
 }
 

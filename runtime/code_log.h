@@ -1,5 +1,5 @@
-// How a process names its generated code for `record --sample`. All processes append to one file,
-// which the recorder holds in memory and frees as it reads.
+// How a process names its generated code for `record --sample` and `--at`. All processes append to
+// one file for each, which the recorder holds in memory and frees as it reads.
 #pragma once
 
 #include <array>
@@ -12,7 +12,8 @@
 namespace jitprobe::code_log {
 
 /// "INODE PATH". The path lies in the recorder's /proc, and may be another's once that has gone.
-inline constexpr const char* kVariable = "JITPROBE_CODE_LOG";
+inline constexpr const char* kForSamples = "JITPROBE_CODE_LOG";
+inline constexpr const char* kForPlaces = "JITPROBE_PLACES_LOG";
 inline constexpr uint32_t kMaxName = 4096;
 
 /// Its name follows.
@@ -24,7 +25,8 @@ struct Entry {
   uint32_t pid = 0;
   uint32_t name_size = 0;
   format::CodeKind kind = format::CodeKind::generated;
-  std::array<uint8_t, 3> reserved{};
+  uint8_t is_patched = 0;  ///< its entry has its probes, and needs no breakpoint
+  std::array<uint8_t, 2> reserved{};
 };
 
 bool is_wanted();

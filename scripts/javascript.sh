@@ -14,6 +14,7 @@ build_npm_package() {
   build_webassembly
   local last=js/dist/jitprobe.js
   if [[ ! -f $last || build-wasm/bin/engine.wasm -nt $last ||
+    build-wasm/bin/instrumenter.wasm -nt $last ||
     -n $(find js/src js/viewer js/*.json js/build.sh -newer "$last") ]]; then
     js/build.sh >&2
   fi

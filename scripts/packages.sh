@@ -123,6 +123,7 @@ bench_run_packages=(
   "${node_packages[@]}"
   babeltrace2
   chromium
+  gdb
   libjavascriptcoregtk-4.0-bin
   linux-perf
   llvm-19

@@ -80,5 +80,5 @@ build_webassembly() (
   done
   configure build-wasm "CMAKE_TOOLCHAIN_FILE=$emscripten/cmake/Modules/Platform/Emscripten.cmake" \
     "JITPROBE_WASM_LIBRARIES=$tools_dir/wasm"
-  ninja -C build-wasm -j "$jobs" engine >&2
+  ninja -C build-wasm -j "$jobs" engine instrumenter >&2
 )

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <unordered_map>
+#include <utility>
 
 #include "wasm_markers/mark_list.h"
 #include "wasm_markers/module_marks.h"
@@ -17,6 +18,7 @@ namespace jitprobe::wasm {
 namespace {
 
 constexpr Opcode kCallIndirect = 0x11;
+constexpr Opcode kGlobalGet = 0x23;
 constexpr Opcode kI32Const = 0x41;
 constexpr uint32_t kFirstWellKnownId = 0x1001;
 constexpr uint32_t kLastWellKnownId = 0x1004;
@@ -152,7 +154,7 @@ std::vector<Mark> read_section_marks(const Module& module, Inspection& result) {
   }
 }
 
-void name_marks(const Module& module, std::span<const Marker> listed,
+void name_marks(const Module& module, std::span<const ListedMarker> listed,
                 std::span<InspectedMark> marks) {
   std::unordered_map<uint32_t, std::string_view> names;
   for (const Marker& marker : listed) names.emplace(marker.id, marker.name);
@@ -203,11 +205,13 @@ uint32_t immediate_of(const Module& module, const Instruction& instruction, int 
   return reader.leb128();
 }
 
-/// A mark is `i32.const SLOT`, then `call_indirect` through `table`.
-void find_calls_in(const Module& module, uint32_t index, uint32_t table,
-                   std::span<const Marker> listed, std::vector<InspectedMark>& marks) {
+/// A mark is `i32.const SLOT`, then `call_indirect` through `table`. It may stand in an `if` that
+/// starts by reading the global `missed`.
+void find_calls_in(const Module& module, uint32_t index, uint32_t table, uint32_t missed,
+                   std::span<const ListedMarker> listed, std::vector<InspectedMark>& marks) {
   const Function& function = module.functions[index];
   size_t first_waiting = marks.size();
+  std::optional<Instruction> guard;
   Walker walker(function.code());
   const auto next = [&] { return walker.done() ? std::nullopt : std::optional(walker.next()); };
   for (std::optional<Instruction> current = next(); current;) {
@@ -219,21 +223,25 @@ void find_calls_in(const Module& module, uint32_t index, uint32_t table,
         throw Exception(fmt::format("the mark at offset {:#x} is missing from the section {}",
                                     current->offset, kMarkListSection));
       }
-      marks.push_back({index, static_cast<uint32_t>(current->offset - function.offset),
+      marks.push_back({index,
+                       static_cast<uint32_t>(guard.value_or(*current).offset - function.offset),
                        listed[slot].id, listed[slot].name, std::nullopt});
+      if (std::exchange(guard, std::nullopt)) next();  // its `end`
       current = next();
-    } else {
-      while (first_waiting < marks.size()) marks[first_waiting++].opcode = current->opcode;
-      current = following;
+      continue;
     }
+    if (current->opcode == kGlobalGet && immediate_of(module, *current, 0) == missed)
+      guard = current;
+    while (!guard && first_waiting < marks.size()) marks[first_waiting++].opcode = current->opcode;
+    current = following;
   }
 }
 
-void find_calls(const Module& module, std::span<const Marker> listed, Inspection& result) {
+void find_calls(const Module& module, std::span<const ListedMarker> listed, Inspection& result) {
   const auto table = std::ranges::find(module.exports, kMarkListSection, &Export::name);
   if (table == module.exports.end() || table->kind != ExternalKind::table) return;
   for (uint32_t index = module.imported_functions; index < module.functions.size(); ++index) {
-    find_calls_in(module, index, table->index, listed, result.marks);
+    find_calls_in(module, index, table->index, module.globals.size() - 1, listed, result.marks);
   }
   result.notes.emplace_back(
       "marks that are calls work in every tier and with streaming compilation. Their offsets are "
@@ -251,7 +259,8 @@ void check_code(const Module& module) {
 Inspection inspect(const Module& module) {
   check_code(module);
   const Section* list = module.custom(kMarkListSection);
-  const auto listed = list == nullptr ? std::vector<Marker>() : decode_mark_list(list->content);
+  const auto listed =
+      list == nullptr ? std::vector<ListedMarker>() : decode_mark_list(list->content);
 
   Inspection result;
   place_by_numbering(module, read_section_marks(module, result), result);

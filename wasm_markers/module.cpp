@@ -19,6 +19,7 @@ constexpr uint8_t kStructType = 0x5f;
 constexpr uint8_t kFunctionType = 0x60;
 constexpr uint8_t kTableWithInitializer = 0x40;
 constexpr uint8_t kHasMaximum = 1;
+constexpr uint8_t kHas64Bits = 4;
 constexpr uint8_t kKnownLimitFlags = 7;  // a maximum, shared, 64 bits
 constexpr uint8_t kFunctionNames = 1;
 
@@ -96,9 +97,25 @@ void skip_table(Reader& reader) {
   if (has_initializer) Walker::skip_expression(reader);
 }
 
-void skip_global(Reader& reader) {
+void declare_global(Reader& reader, Module& module) {
+  module.global_types.push_back(reader.peek());
   skip_mutable_type(reader);
+}
+
+void read_global(Reader& reader, Module& module) {
+  declare_global(reader, module);
   Walker::skip_expression(reader);
+  ++module.globals.defined;
+}
+
+void declare_memory(Reader& reader, Module& module) {
+  if (module.memories.size() == 0) module.is_first_memory_64 = (reader.peek() & kHas64Bits) != 0;
+  skip_limits(reader);
+}
+
+void read_memory(Reader& reader, Module& module) {
+  declare_memory(reader, module);
+  ++module.memories.defined;
 }
 
 void skip_tag(Reader& reader) {
@@ -134,11 +151,11 @@ void read_import(Reader& reader, Module& module) {
       ++module.tables.imported;
       break;
     case ExternalKind::memory:
-      skip_limits(reader);
+      declare_memory(reader, module);
       ++module.memories.imported;
       break;
     case ExternalKind::global:
-      skip_mutable_type(reader);
+      declare_global(reader, module);
       ++module.globals.imported;
       break;
     case ExternalKind::tag:
@@ -197,8 +214,8 @@ void read_declarations(const Section& section, Module& module) {
     case functions: read_each(declare_function); break;
     case exports: read_each(read_export); break;
     case tables: count_each(module.tables, skip_table); break;
-    case memories: count_each(module.memories, skip_limits); break;
-    case globals: count_each(module.globals, skip_global); break;
+    case memories: read_each(read_memory); break;
+    case globals: read_each(read_global); break;
     case tags: count_each(module.tags, skip_tag); break;
     case start: module.start = read_index(reader, module.functions.size(), "function"); break;
     case code: read_code(reader, module); break;

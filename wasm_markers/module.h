@@ -63,6 +63,8 @@ struct Module {
   IndexSpace memories;
   IndexSpace globals;
   IndexSpace tags;
+  std::vector<uint8_t> global_types;  ///< the first byte of each
+  bool is_first_memory_64 = false;
   std::vector<Export> exports;
   std::optional<uint32_t> start;
 

@@ -7,7 +7,6 @@
 #include <span>
 #include <unordered_map>
 
-#include "wasm_markers/mark_list.h"
 #include "wasm_markers/trace_inst.h"
 
 namespace jitprobe::wasm {
@@ -67,7 +66,7 @@ std::vector<NamedMarker> read_named_markers(Bytes module) {
   const auto ids = find_markers(marks, code->content);
   std::vector<NamedMarker> named;
   if (const Section* list = find_section(sections, SectionId::custom, kMarkListSection)) {
-    for (Marker& marker : decode_mark_list(list->content))
+    for (ListedMarker& marker : decode_mark_list(list->content))
       named.push_back({std::move(marker), true});
     return named;
   }
@@ -80,7 +79,7 @@ std::vector<NamedMarker> read_named_markers(Bytes module) {
     const uint8_t kind = reader.byte();
     const auto marker = ids.find(reader.leb128());
     if (kind == kFunctionExport && marker != ids.end() && !is_positional_name(name)) {
-      named.push_back({{marker->second, std::string(name)}});
+      named.push_back({{{marker->second, std::string(name)}}});
     }
   }
   return named;

@@ -1,12 +1,10 @@
 // What a module says about its marks.
 #pragma once
 
-#include <jitprobe/wasm_markers.h>
-
 #include <string_view>
 #include <vector>
 
-#include "wasm_markers/binary.h"
+#include "wasm_markers/mark_list.h"
 
 namespace jitprobe::wasm {
 
@@ -16,7 +14,7 @@ bool is_marker_body(Bytes body);
 /// Whether `name` looks like f0, f1, ..., which give a marker's position and not its meaning.
 bool is_positional_name(std::string_view name);
 
-struct NamedMarker : Marker {
+struct NamedMarker : ListedMarker {
   bool is_listed = false;  ///< so it is one of ours, and its name spells its role
 };
 

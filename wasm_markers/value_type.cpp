@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <jitprobe/exception.h>
 
+#include <array>
+
 namespace jitprobe::wasm {
 namespace {
 
@@ -32,6 +34,17 @@ Bytes read_value_type(Reader& reader) {
     refuse_type(start);
   }
   return start.bytes(reader.offset() - start.offset());
+}
+
+std::vector<uint8_t> type_codes(Bytes types) {
+  std::vector<uint8_t> codes;
+  for (Reader reader(types); !reader.at_end();) codes.push_back(read_value_type(reader)[0]);
+  return codes;
+}
+
+std::string_view type_name(uint8_t code) {
+  constexpr std::array kNames = {"i32", "i64", "f32", "f64", "v128"};
+  return is_number_type(code) ? kNames[kI32 - code] : "ref";
 }
 
 void skip_heap_type(Reader& reader) {

@@ -1,6 +1,6 @@
 #!/bin/bash
 # imported_marks.sh IN OUT turns each mark of a module that was instrumented as calls into a direct
-# call of the import `peer.mark`, with the mark's number.
+# call of the import `peer.mark`, with the mark's number. Its guard stays, and is always passed.
 set -euo pipefail
 # shellcheck disable=SC2016  # these are names in the text format
 wasm2wat --generate-names --enable-exceptions --enable-threads "$1" |

@@ -13,10 +13,12 @@
 #include "cli/support/child.h"
 #include "cli/support/filters.h"
 #include "cli/support/messages.h"
+#include "cli/support/places.h"
 #include "cli/support/record_summary.h"
 #include "cli/support/size.h"
 #include "printer/escape.h"
 #include "recorder/engines/announcing.h"
+#include "recorder/places/watcher.h"
 #include "recorder/recorder.h"
 #include "recorder/samples/sampler.h"
 #include "recorder/strays.h"
@@ -51,16 +53,39 @@ uint32_t rate_of(const RecordOptions& options) {
   return static_cast<uint32_t>(rate);
 }
 
-/// Null if it is not asked for.
-std::unique_ptr<Source> start_sampling(const RecordOptions& options, std::optional<pid_t> pid,
-                                       const std::vector<std::string>& command) try {
-  if (!options.sample) return nullptr;
-  const bool announces = !pid && !options.no_announcing;
-  return sampling::make_sampler(
-      {rate_of(options), pid, ring_bytes_of(options),
-       announces ? engines::turn_on_announcing(command) : std::vector<std::string>()});
-} catch (const Exception& error) {
-  throw Exception(fmt::format("can't take samples: {}", error.what()));
+using Sources = std::vector<std::unique_ptr<Source>>;
+
+/// Those that follow the program's code, if any is asked for.
+Sources start_following(const RecordOptions& options, std::optional<pid_t> pid,
+                        const std::vector<std::string>& command) {
+  Sources sources;
+  if (!options.sample && options.places.empty()) return sources;
+  std::vector<std::string> engines;
+  if (!pid && !options.no_announcing) engines = engines::turn_on_announcing(command);
+  try {
+    // It reads the engines' files later, and so is the one to remove them.
+    if (options.sample) {
+      sources.push_back(sampling::make_sampler(
+          {rate_of(options), pid, ring_bytes_of(options), std::exchange(engines, {})}));
+    }
+    if (!options.places.empty())
+      sources.push_back(places::make_watcher({options.places, pid, engines}));
+  } catch (const Exception& error) {
+    throw Exception(fmt::format(
+        "can't {}: {}", options.sample && sources.empty() ? "take samples" : "set breakpoints",
+        error.what()));
+  }
+  return sources;
+}
+
+RecorderOptions recorder_options(const RecordOptions& options, const Sources& sources) {
+  RecorderOptions chosen = {.ring_bytes = ring_bytes_of(options), .is_watched = true};
+  for (const auto& source : sources) chosen.sources.push_back(source.get());
+  return chosen;
+}
+
+Sought sought_by(const RecordOptions& options) {
+  return {options.sample.has_value(), !options.places.empty(), options.has_wasm_functions};
 }
 
 /// Without patterns, also forgets those of an outer `record`.
@@ -144,10 +169,11 @@ class GrowthWatch {
 };
 
 int record_running(const RecordOptions& options, const std::string& pid_text) {
-  if (!options.sample || options.sched || !options.only.empty()) {
+  if ((!options.sample && options.places.empty()) || options.sched || !options.only.empty() ||
+      options.has_wasm_functions) {
     throw UsageError(
-        "a running process can only be sampled: give --pid with --sample, and without --sched or "
-        "--only");
+        "a running process can only be watched from outside: give --pid with --sample or --at, and "
+        "without --sched, --only or --wasm-functions");
   }
   const auto pid =
       static_cast<pid_t>(std::min<uint64_t>(parse_count("--pid", pid_text), INT32_MAX));
@@ -157,14 +183,13 @@ int record_running(const RecordOptions& options, const std::string& pid_text) {
   if (group[0] != pid) throw Exception(fmt::format("{} is a thread; give --pid {}", pid, group[0]));
   survive_an_emptied_trace();
   hold_signals();
-  const auto sampler = start_sampling(options, pid, {});
-  Recorder recorder(
-      options.output,
-      {.ring_bytes = ring_bytes_of(options), .is_watched = true, .sources = {sampler.get()}});
-  say(fmt::format("sampling process {} until it ends, or until Ctrl-C", pid));
+  const Sources sources = start_following(options, pid, {});
+  Recorder recorder(options.output, recorder_options(options, sources));
+  say(fmt::format("{} process {} until it ends, or until Ctrl-C",
+                  options.sample ? "sampling" : "watching", pid));
   wait_for_process(pid, GrowthWatch(recorder));
   recorder.finish(format::Ending::closed, 0);
-  show_summary(recorder.path(), options.output, {format::Ending::exited, 0}, true);
+  show_summary(recorder.path(), options.output, {format::Ending::exited, 0}, sought_by(options));
   return 0;
 }
 
@@ -187,18 +212,19 @@ int record_with_agents(const RecordOptions& options, const std::vector<std::stri
 }  // namespace
 
 std::vector<Option> options_for(RecordOptions& options) {
-  return {{"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
-           &options.output},
-          {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options.ring},
-          {"--sched", "", "Also record when each thread is on a CPU", &options.sched},
-          {.names = "--sample",
-           .help = "Also sample stacks and registers; --sample=HZ sets how often",
-           .target = &options.sample,
-           .implied = std::to_string(sampling::kDefaultRate)},
-          {"--no-announcing", "", "With --sample, do not ask engines for their code's names",
-           &options.no_announcing},
-          {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
-           &options.only}};
+  return {
+      {"-o,--output", "FILE", "The trace (trace.jpt); an old one moves to FILE.old",
+       &options.output},
+      {"--ring", "SIZE", "Keep only the latest events: 64K, 16M, 2G", &options.ring},
+      {"--sched", "", "Also record when each thread is on a CPU", &options.sched},
+      {.names = "--sample",
+       .help = "Also sample stacks and registers; --sample=HZ sets how often",
+       .target = &options.sample,
+       .implied = std::to_string(sampling::kDefaultRate)},
+      {"--no-announcing", "", "With --sample or --at, do not ask engines for their code's names",
+       &options.no_announcing},
+      {"--only", "GLOB", "Record only the probes whose name matches; may be repeated",
+       &options.only}};
 }
 
 void prepare_to_record(const RecordOptions& options) {
@@ -211,11 +237,10 @@ void prepare_to_record(const RecordOptions& options) {
 int record(const RecordOptions& options, Child& child, const Watch& watch) {
   const bool replaces_one = fs::exists(options.output);
   survive_an_emptied_trace();
-  auto sampler = start_sampling(options, std::nullopt, child.command());
+  Sources sources = start_following(options, std::nullopt, child.command());
   const auto switches = options.sched ? try_to_record_switches() : nullptr;
-  RecorderOptions chosen = {.ring_bytes = ring_bytes_of(options), .is_watched = true};
+  RecorderOptions chosen = recorder_options(options, sources);
   if (switches) chosen.sources.push_back(switches.get());
-  if (sampler) chosen.sources.push_back(sampler.get());
   Recorder recorder(options.output, chosen);
   Strays strays(recorder.run());
   setenv(kTraceVariable, recorder.path().c_str(), 1);
@@ -238,11 +263,11 @@ int record(const RecordOptions& options, Child& child, const Watch& watch) {
     look_for_loss();
     recorder.finish(ending.how, ending.code);
     if (switches) say("recorded " + trace::quantity(switches->switches(), "context switch(es)"));
-    show_summary(recorder.path(), options.output, ending, sampler != nullptr);
+    show_summary(recorder.path(), options.output, ending, sought_by(options));
   } catch (const std::exception& error) {
     say(error.what());
   }
-  sampler.reset();  // It removes the engines' files, and a signal may end us next.
+  sources.clear();  // That removes the engines' files, and a signal may end us next.
   return end_as(ending);
 }
 
@@ -251,19 +276,26 @@ Command record_command() {
   const auto command = std::make_shared<std::vector<std::string>>();
   const auto pid = std::make_shared<std::optional<std::string>>();
   std::vector<Option> all_options = options_for(*options);
-  all_options.push_back({"--pid", "PID", "Sample this running process, and no command", pid.get()});
+  const auto places = std::make_shared<PlaceOptions>();
+  places->add_to(all_options);
+  all_options.push_back({"--pid", "PID", "Watch this running process, and no command", pid.get()});
   return {.name = "record",
           .summary = "Run a command, and record its probes, marks and samples",
           .usage =
-              "[-o FILE] [--ring SIZE] [--sample[=HZ]] [--no-announcing] [--sched] [--only "
-              "GLOB]... (-- COMMAND... | "
-              "--pid PID)",
+              "[-o FILE] [--ring SIZE] [--sample[=HZ]] [--at PLACE [--capture ITEMS]]... "
+              "[--wasm-functions GLOB]... [--counts-only] [--no-announcing] [--sched] "
+              "[--only GLOB]... "
+              "(-- COMMAND... | --pid PID)",
           .example =
               "jitprobe record --sample -- node app.js\n"
+              "jitprobe record --at 'hash_block+0x4c' --capture rax,rdi -- node app.js\n"
               "jitprobe record -o crash.jpt --ring 16M -- ./my_jit input.txt",
           .options = std::move(all_options),
           .passed_on = command.get(),
-          .run = [options, command, pid] {
+          .run = [options, places, command, pid] {
+            places->pass_on();
+            options->places = places->places();
+            options->has_wasm_functions = places->has_wasm_functions();
             if (*pid && !command->empty()) throw UsageError("give --pid or a command, not both");
             return *pid ? record_running(*options, **pid) : record_with_agents(*options, *command);
           }};

@@ -8,6 +8,7 @@
 
 #include "cli/command.h"
 #include "cli/support/child.h"
+#include "probes/place.h"
 
 namespace jitprobe::cli {
 
@@ -18,6 +19,8 @@ struct RecordOptions {
   std::vector<std::string> only;
   std::optional<std::string> sample;
   bool no_announcing = false;
+  std::vector<Place> places;
+  bool has_wasm_functions = false;
 };
 
 std::vector<Option> options_for(RecordOptions& options);

@@ -13,6 +13,7 @@
 #include "cli/support/output.h"
 #include "cli/support/progress.h"
 #include "printer/escape.h"
+#include "probes/code_names.h"
 #include "trace/analysis/folded_stacks.h"
 
 namespace jitprobe::cli {
@@ -81,10 +82,15 @@ class Reporter : public trace::Profile {
 
   void list(const std::string& pattern) {
     // A sampled function's name goes on with its parameters, or its place and tier.
+    const auto is_start_of = [&](const std::string& name) {
+      return matches(pattern, name) ||
+             (name.starts_with(pattern) && !pattern.empty() &&
+              std::string_view(" (").find(name[pattern.size()]) != std::string_view::npos);
+    };
     const auto is_named = [&](const trace::Code& code) {
-      return matches(pattern, code.name) ||
-             (code.name.starts_with(pattern) && code.sites.empty() && !pattern.empty() &&
-              std::string_view(" (").find(code.name[pattern.size()]) != std::string_view::npos);
+      if (!code.sites.empty()) return matches(pattern, code.name);
+      return is_start_of(code.name) || is_start_of(without_folders(code.name)) ||
+             is_start_of(without_types(code.name));
     };
     output_.buffer() = trace::report::listings(data(), is_named, options_);
     if (!output_.buffer().empty()) return;

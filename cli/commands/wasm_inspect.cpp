@@ -1,6 +1,7 @@
 // jitprobe wasm inspect
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 #include <memory>
 
@@ -8,8 +9,12 @@
 #include "cli/support/input.h"
 #include "cli/support/output.h"
 #include "printer/escape.h"
+#include "trace/model/health.h"
 #include "trace/model/labels.h"
 #include "wasm_markers/inspect.h"
+#include "wasm_markers/instrument/selection.h"
+#include "wasm_markers/value_type.h"
+#include "wasm_markers/walker.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -46,7 +51,30 @@ void list(const wasm::Module& module, const wasm::Inspection& inspection, Output
   for (const std::string& note : inspection.notes) output.write("note: " + note + "\n");
 }
 
-int inspect_file(const std::string& path) {
+std::string types_text(const wasm::ValueTypes& types) {
+  std::vector<std::string_view> names;
+  std::ranges::transform(wasm::type_codes(types.bytes), std::back_inserter(names), wasm::type_name);
+  return fmt::format("({})", fmt::join(names, ", "));
+}
+
+void list_functions(const wasm::Module& module, Output& output) {
+  for (uint32_t index = module.imported_functions; index < module.functions.size(); ++index) {
+    const wasm::Function& function = module.functions[index];
+    const wasm::Type& type = module.signature(function);
+    output.write(fmt::format("function {} {} {} -> {}, {}, {}\n", index,
+                             wasm::display_name(module, index), types_text(type.params),
+                             types_text(type.results),
+                             trace::quantity(function.local_count, "more local(s)"),
+                             trace::quantity(function.body.size(), "byte(s)")));
+    for (wasm::Walker walker(function.code()); !walker.done();) {
+      const wasm::Instruction instruction = walker.next();
+      if (instruction.flow != wasm::Flow::loop) continue;
+      output.write(fmt::format("  loop at +{:#x}\n", instruction.offset - function.offset));
+    }
+  }
+}
+
+int inspect_file(const std::string& path, bool wants_functions) {
   const std::vector<uint8_t> bytes = read_module_file(path);
   wasm::Module module;
   wasm::Inspection inspection;
@@ -57,7 +85,8 @@ int inspect_file(const std::string& path) {
     throw Exception(fmt::format("{}: {}", escaped(path), error.what()));
   }
   Output output;
-  list(module, inspection, output);
+  if (wants_functions || inspection.marks.empty()) list_functions(module, output);
+  if (!wants_functions) list(module, inspection, output);
   output.flush();
   return 0;
 }
@@ -66,12 +95,15 @@ int inspect_file(const std::string& path) {
 
 Command wasm_inspect_command() {
   const auto path = std::make_shared<std::string>();
+  const auto functions = std::make_shared<bool>();
   return {.name = "inspect",
-          .summary = "List a module's marks, and why V8 would ignore or misplace them",
-          .usage = "FILE.wasm",
+          .summary = "List a module's functions and loops, or its marks and what V8 makes of them",
+          .usage = "FILE.wasm [--functions]",
           .example = "jitprobe wasm inspect markers.wasm",
-          .options = {{"FILE", "", "The module", path.get(), true}},
-          .run = [path] { return inspect_file(*path); }};
+          .options = {{"FILE", "", "The module", path.get(), true},
+                      {"--functions", "", "List its functions and loops also if it has marks",
+                       functions.get()}},
+          .run = [path, functions] { return inspect_file(*path, *functions); }};
 }
 
 }  // namespace jitprobe::cli

@@ -11,6 +11,7 @@
 #include "cli/support/output.h"
 #include "printer/escape.h"
 #include "wasm_markers/instrument/instrument.h"
+#include "wasm_markers/instrument/values.h"
 
 namespace jitprobe::cli {
 namespace {
@@ -23,6 +24,7 @@ struct Arguments {
   bool counts_only = false;
   bool loops = false;
   std::vector<std::string> at;
+  std::string captures;
   std::string form = "calls";
   std::string numbering = "v8";
 };
@@ -65,7 +67,13 @@ wasm::InstrumentOptions options_of(const Arguments& arguments) {
   wasm::InstrumentOptions options = {.functions = arguments.functions,
                                      .exclude = arguments.exclude,
                                      .counts_only = arguments.counts_only,
-                                     .loops = arguments.loops};
+                                     .loops = arguments.loops,
+                                     .captures = arguments.captures};
+  try {
+    wasm::check_captures(options.captures);
+  } catch (const Exception& error) {
+    throw UsageError(error.what());
+  }
   std::ranges::transform(arguments.at, std::back_inserter(options.at), parse_mark_at);
   if (is_second("--as", arguments.form, "calls", "metadata")) {
     options.form = wasm::MarkForm::metadata;
@@ -104,7 +112,7 @@ Command wasm_instrument_command() {
       .summary = "Put marks into an existing module",
       .usage =
           "IN.wasm -o OUT.wasm [--functions GLOB] [--exclude GLOB] [--loops] [--counts-only] [--at "
-          "FUNCTION[+OFFSET]=ID] "
+          "FUNCTION[+OFFSET]=ID] [--capture ITEMS] "
           "[--as calls|metadata] [--numbering v8|spec]",
       .example = "jitprobe wasm instrument app.wasm -o traced.wasm --functions 'parse*' --loops",
       .options = {{"IN", "", "The module", &arguments->input, true},
@@ -119,6 +127,8 @@ Command wasm_instrument_command() {
                   {"--counts-only", "", "Only count calls and rounds, with no events or times",
                    &arguments->counts_only},
                   {"--at", "FUNCTION[+OFFSET]=ID", "Mark one instruction", &arguments->at},
+                  {"--capture", "ITEMS", "Give the marks values: 'args,results,local3,u32[arg0+8]'",
+                   &arguments->captures},
                   {"--as", "calls|metadata",
                    "Calls, the default, or only a section, for SDE and simulators",
                    &arguments->form},

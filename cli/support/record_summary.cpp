@@ -70,7 +70,7 @@ bool is_crash(ChildEnding ending) {
 }  // namespace
 
 void show_summary(const std::filesystem::path& path, std::string_view name, ChildEnding ending,
-                  bool was_sampled) {
+                  Sought sought) {
   Summary summary;
   const bool crashed = is_crash(ending);
   const trace::Health health =
@@ -80,7 +80,7 @@ void show_summary(const std::filesystem::path& path, std::string_view name, Chil
   if (summary.counted_hits() > 0) {
     contents += " and " + trace::quantity(summary.counted_hits(), "counted hit(s)");
   }
-  if (was_sampled) {
+  if (sought.samples) {
     contents = trace::quantity(health.samples, "sample(s)") +
                (health.events + summary.counted_hits() > 0 ? ", " + contents : "");
   }
@@ -90,11 +90,17 @@ void show_summary(const std::filesystem::path& path, std::string_view name, Chil
 
   if (crashed && health.events > 0) say("its last events:\n" + summary.last_events());
   if (health.events + health.samples + summary.counted_hits() + health[Stat::dropped_events] +
-          health[Stat::lost_samples] >
+          health[Stat::lost_samples] + health[Stat::overwritten_samples] >
       0) {
     return;
   }
-  if (was_sampled) {
+  if (sought.wasm_functions) {
+    say("no function that matches --wasm-functions was called in Node.js; `jitprobe wasm inspect` "
+        "lists those of a module");
+  }
+  if (sought.places) say("no place of --at was reached");
+  if (sought.wasm_functions || sought.places) return;
+  if (sought.samples) {
     return say("no thread ran long enough outside the kernel to be sampled; try --sample=10000");
   }
   say(std::string(summary.has_sites()

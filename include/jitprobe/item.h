@@ -77,6 +77,9 @@ enum class ItemKind : uint8_t {
   word,               ///< one `type` at `address`
   memory,             ///< `size` bytes at `address`
   c_string,           ///< at most `size` bytes at `address`, up to a NUL
+  /// One `type` that the code has loaded itself. It takes three items, whose `size` is 0, 1 and 2:
+  /// their bases hold its address, how many of its bytes could be read, and its value.
+  loaded_word,
 };
 
 /// What a value means to the readers of a trace. The numbers are stored there.

@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "printer/escape.h"
+#include "probes/place.h"
 #include "runtime/stderr.h"
 
 namespace jitprobe::announce {
@@ -17,8 +18,11 @@ struct KnownTool {
   std::unique_ptr<Listener> (*make)();
 };
 
-constexpr std::array<KnownTool, 3> kTools = {
-    {{"perf-map", make_perf_map}, {"jitdump", make_jitdump}, {"gdb", make_gdb_listener}}};
+constexpr std::array<KnownTool, 4> kTools = {{{"perf-map", make_perf_map},
+                                              {"jitdump", make_jitdump},
+                                              {"gdb", make_gdb_listener},
+                                              {"record --at", make_places_listener}}};
+constexpr size_t kPlaces = kTools.size() - 1;
 
 /// As Listener::add wants it.
 CodeDefinition tidied(CodeDefinition code) {
@@ -44,17 +48,18 @@ void report_failure(size_t tool, const std::exception& error) {
 
 void Announcer::start(Tool tool) {
   const auto index = static_cast<size_t>(tool);
-  if (index >= kTools.size()) throw Exception(fmt::format("there is no tool {}", index));
+  if (index >= kPlaces) throw Exception(fmt::format("there is no tool {}", index));
   if (!listeners_[index] || listeners_[index]->is_outdated()) restart(index);
 }
 
 void Announcer::start_from_environment() {
+  if (!inherited_places().empty()) restart(kPlaces);
   const char* list = secure_getenv("JITPROBE_ANNOUNCE");
   if (list == nullptr) return;
   std::istringstream names(list);
   for (std::string name; std::getline(names, name, ',');) {
     const size_t tool = std::ranges::find(kTools, name, &KnownTool::name) - kTools.begin();
-    if (tool == kTools.size()) {
+    if (tool >= kPlaces) {
       write_to_stderr(fmt::format(
           "jitprobe: JITPROBE_ANNOUNCE has '{}'. List perf-map, jitdump or gdb, with commas.\n",
           escaped(name)));

@@ -35,7 +35,7 @@ class Announcer {
   void restart(size_t tool);
 
   std::function<void(const Visit&)> for_all_code_;
-  std::array<std::unique_ptr<Listener>, 3> listeners_;  // by Tool
+  std::array<std::unique_ptr<Listener>, 4> listeners_;  // by Tool, and then `record --at`
 };
 
 }  // namespace jitprobe::announce

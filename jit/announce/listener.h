@@ -23,5 +23,6 @@ class Listener {
 std::unique_ptr<Listener> make_perf_map();
 std::unique_ptr<Listener> make_jitdump();
 std::unique_ptr<Listener> make_gdb_listener();
+std::unique_ptr<Listener> make_places_listener();
 
 }  // namespace jitprobe::announce

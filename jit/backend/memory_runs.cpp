@@ -48,10 +48,9 @@ uint64_t MemoryRun::careful_copy() const {
 
 std::vector<MemoryRun> memory_runs(std::span<const Capture> captures) {
   std::vector<MemoryRun> single;
-  for (const auto& [field, reg, address, size] : captures) {
+  for (const auto& [field, reg, address, size, offset] : captures) {
     if (!address) continue;
-    single.push_back(
-        {*address, size, field->kind == FieldKind::c_string, {{0, field->offset, size}}});
+    single.push_back({*address, size, field->kind == FieldKind::c_string, {{0, offset, size}}});
   }
   std::ranges::stable_sort(single, {}, [](const MemoryRun& run) {
     return std::pair(origin_of(run.start), run.start.offset);

@@ -66,7 +66,7 @@ void capture_formatted(const Capture& capture, const Closure& formatter, jitprob
   value.text_size = readable ? run_formatter(formatter, value.bits, room)
                              : std::string_view("unreadable").copy(room.data(), room.size());
   end += value.text_size;
-  std::memcpy(&buffer[capture.field->offset], &value, sizeof value);
+  std::memcpy(&buffer[capture.offset], &value, sizeof value);
 }
 
 }  // namespace

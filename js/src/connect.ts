@@ -4,9 +4,10 @@ import { intercept, interceptAccessor, keepAsItIs } from "./connect_calls.js";
 import { original, standIn, swapStandIns, withOriginals } from "./connect_calls.js";
 import type { HostMarks } from "./connect_calls.js";
 import { interceptSuspending } from "./connect_stacks.js";
+import type { MarkValue } from "./mark_values.js";
 import { MARK_LIST as MARKS } from "./marker_module.js";
 import type { OwnMarker } from "./marker_module.js";
-import { handOut } from "./markers.js";
+import { handOut, reportLoss } from "./markers.js";
 import { HOST_CALL, HOST_RETURN, HOST_THROW, LOST_AT_START, NOT_CONNECTED } from "./own_marks.js";
 import type { TraceFunction } from "./realm.js";
 
@@ -18,7 +19,9 @@ interface Engine extends Pick<Api, "Table" | "Global"> {
   exportsOf: (instance: object) => WebAssembly.Exports;
 }
 
-const MISSED = "jitprobe.missed";
+export const MISSED = "jitprobe.missed";
+/** A module counts no further, and its marks then make no calls. */
+const MOST_MISSED = 1 << 16;
 const CONNECTED = Symbol.for("jitprobe.connected");
 
 const markersOfModule = new WeakMap<object, TraceFunction[]>();
@@ -48,7 +51,13 @@ function readMarkList(section: ArrayBuffer): OwnMarker[] {
   for (let count = number(); count > 0; count--) {
     markers.push({ id: number(), name: text(number()), isListed: true });
   }
-  return markers;
+  if (at === bytes.length) return markers;
+  const value = (): MarkValue => ({ type: number(), isInMemory: number() !== 0, name: text(number()) });
+  return markers.map((marker) => {
+    const values = [];
+    for (let count = number(); count > 0; count--) values.push(value());
+    return { ...marker, values };
+  });
 }
 
 function markersOf(module: WebAssembly.Module): TraceFunction[] {
@@ -60,12 +69,6 @@ function markersOf(module: WebAssembly.Module): TraceFunction[] {
     markersOfModule.set(module, markers);
   }
   return markers;
-}
-
-/** Says it now, and leaves a mark that makes every reader of the trace say it again. */
-function reportLoss(marker: OwnMarker, message: string): void {
-  if (typeof console === "object") console.warn(`jitprobe: ${message}`);
-  for (const mark of handOut([marker])) mark();
 }
 
 function makeHostMarks(): HostMarks {
@@ -102,9 +105,11 @@ function connectInstance(
   }
   for (const imported of importedTables) connectedTables.add(imported);
   exportsOfInstance.set(instance, Object.freeze(exports) as WebAssembly.Exports);
-  if (missed.value !== 0) {
-    reportLoss(LOST_AT_START, `${missed.value} mark(s) in a module's start function are missing`);
-  }
+  const count = missed.value as number;
+  missed.value = 0;
+  if (count === 0) return;
+  const more = count === MOST_MISSED ? " or more" : "";
+  reportLoss(LOST_AT_START, `${count}${more} mark(s) in a module's start function are missing`);
 }
 
 /** The arguments of an instantiation, for the engine. `tables` gets the tables that it imports. */

@@ -1,5 +1,7 @@
 // Marker modules, byte for byte as `jitprobe wasm markers` writes them.
 import { leb128, sized, uint32, utf8 } from "./bytes.js";
+import { paddingFor, parametersFor } from "./mark_values.js";
+import type { MarkValue } from "./mark_values.js";
 
 export interface Marker {
   /** From 0 to 0xffffffff. */
@@ -11,6 +13,8 @@ export interface Marker {
 export interface OwnMarker extends Marker {
   /** It stands in a module's list of marks, so its name spells its role. */
   readonly isListed?: boolean;
+  /** Only a listed one has any. */
+  readonly values?: readonly MarkValue[];
 }
 
 export const MARK_LIST = "jitprobe.marks";
@@ -23,7 +27,7 @@ const UNPRINTABLE = /[\p{Cc}\p{Cs}\u202a-\u202e\u2066-\u2069]/u;
 const PREAMBLE = [0, ...utf8("asm"), 1, 0, 0, 0];
 const SECTION = { custom: 0, type: 1, import: 2, function: 3, export: 7, code: 10 };
 const FUNCTION_KIND = 0;
-const VOID_TO_VOID = [0x60, 0, 0];
+const FUNCTION_TYPE = 0x60;
 /** No locals, `nop`, `end`. Without the `nop`, V8 drops the mark when it inlines the function. */
 const BODY = [0, 0x01, 0x0b];
 const FIRST_INSTRUCTION = 1;
@@ -37,10 +41,10 @@ function checkName(name: string): void {
   if (/^f\d+$/.test(name)) refuse("clashes with the exports f0, f1, ...; choose another");
 }
 
-export function checkMarkers(markers: readonly Marker[]): void {
+export function checkMarkers(markers: readonly OwnMarker[]): void {
   const names = new Set<string>();
   const nameOfId = new Map<number, string>();
-  for (const { id, name } of markers) {
+  for (const { id, name, isListed } of markers) {
     if (typeof id !== "number" || id !== id >>> 0) {
       throw new RangeError(
         `jitprobe: an id is a whole number from 0 to 0xffffffff, not the ${typeof id} ${id}`,
@@ -48,7 +52,7 @@ export function checkMarkers(markers: readonly Marker[]): void {
     }
     if (!name) continue;
     checkName(name);
-    if (names.has(name)) {
+    if (names.has(name) && !isListed) {
       throw new RangeError(`jitprobe: two markers are named '${name}'; give each its own name`);
     }
     const first = nameOfId.get(id);
@@ -81,8 +85,26 @@ function exportOf(name: string, index: number): number[] {
   return [...text(name), FUNCTION_KIND, ...leb128(index)];
 }
 
+/** The section of the markers' types, and the index of each one's. */
+function typesOf(markers: readonly OwnMarker[]): { types: number[]; indices: number[][] } {
+  const entries: number[][] = [];
+  const known = new Map<string, number>();
+  const indices = markers.map(({ values }) => {
+    const parameters = parametersFor(values);
+    parameters.unshift(...paddingFor(parameters));
+    const key = parameters.join();
+    if (!known.has(key)) known.set(key, entries.push([FUNCTION_TYPE, ...sized(parameters), 0]) - 1);
+    return leb128(known.get(key) as number);
+  });
+  return { types: section(SECTION.type, entries), indices };
+}
+
 /** Returns a module that exports `markers[i]` as `f<i>`, and under its name if it has one. */
 export function makeMarkerModule(markers: readonly Marker[]): Uint8Array<ArrayBuffer> {
+  return makeModule(markers.map(({ id, name = "" }) => ({ id, name })));
+}
+
+function makeModule(markers: readonly OwnMarker[]): Uint8Array<ArrayBuffer> {
   checkMarkers(markers);
   if (markers.length === 0) return Uint8Array.from(PREAMBLE);
   const exports = markers.flatMap(({ name }, i) =>
@@ -98,10 +120,11 @@ export function makeMarkerModule(markers: readonly Marker[]): Uint8Array<ArrayBu
     ...leb128(i),
     ...vector([[FIRST_INSTRUCTION, ...sized(uint32(id))]]),
   ]);
+  const { types, indices } = typesOf(markers);
   return Uint8Array.from(
     PREAMBLE.concat(
-      section(SECTION.type, [VOID_TO_VOID]),
-      section(SECTION.function, markers.map(() => [0])),
+      types,
+      section(SECTION.function, indices),
       section(SECTION.export, exports),
       SECTION.custom,
       sized(text("metadata.code.trace_inst").concat(vector(marks))),
@@ -111,37 +134,41 @@ export function makeMarkerModule(markers: readonly Marker[]): Uint8Array<ArrayBu
 }
 
 /** The same for listed markers, whose names go where `jitprobe wasm instrument` puts them. */
-export function makeListingModule(markers: readonly Marker[]): Uint8Array<ArrayBuffer> {
+export function makeListingModule(markers: readonly OwnMarker[]): Uint8Array<ArrayBuffer> {
   const list = markers.map(({ id, name = "" }) => leb128(id).concat(text(name)));
-  const module = makeMarkerModule(markers.map(({ id }) => ({ id })));
-  const section = [SECTION.custom].concat(sized(text(MARK_LIST).concat(vector(list))));
+  const listsOfValues = markers.flatMap(({ values = [] }) =>
+    vector(values.map(({ type, isInMemory, name }) => [type, Number(isInMemory), ...text(name)])),
+  );
+  const module = makeModule(markers.map(({ id, values = [] }) => ({ id, values })));
+  const section = [SECTION.custom].concat(sized(text(MARK_LIST).concat(vector(list), listsOfValues)));
   const both = new Uint8Array(module.length + section.length);
   both.set(module);
   both.set(section, module.length);
   return both;
 }
 
-/** Returns a module that imports `count` functions as `m.<i>`, and exports them as `f<i>`. */
-export function makeRelayModule(count: number): Uint8Array<ArrayBuffer> {
-  const indices = Array.from({ length: count }, (_, i) => i);
+/** Returns a module that imports a function for each marker as `m.<i>`, and exports it as `f<i>`. */
+export function makeRelayModule(markers: readonly OwnMarker[]): Uint8Array<ArrayBuffer> {
+  const { types, indices } = typesOf(markers);
   return Uint8Array.from(
     PREAMBLE.concat(
-      section(SECTION.type, [VOID_TO_VOID]),
-      section(SECTION.import, indices.map((i) => [...text("m"), ...text(`${i}`), FUNCTION_KIND, 0])),
-      section(SECTION.export, indices.map((i) => exportOf(`f${i}`, i))),
+      types,
+      section(SECTION.import, indices.map((type, i) => [...text("m"), ...text(`${i}`), FUNCTION_KIND, ...type])),
+      section(SECTION.export, indices.map((_, i) => exportOf(`f${i}`, i))),
     ),
   );
 }
 
 /** Splits markers into groups whose modules, of either kind, have at most `maxBytes`. */
-export function splitMarkers(markers: readonly Marker[], maxBytes: number): Marker[][] {
+export function splitMarkers(markers: readonly OwnMarker[], maxBytes: number): OwnMarker[][] {
   // Upper bounds, for fewer than 1,000 markers in a module.
-  const [moduleBytes, markerBytes, nameBytes] = [84, 22, 7];
-  const groups: Marker[][] = [];
-  let group: Marker[] = [];
+  const [moduleBytes, markerBytes, nameBytes, valueBytes] = [84, 22, 7, 16];
+  const groups: OwnMarker[][] = [];
+  let group: OwnMarker[] = [];
   let room = 0;
   for (const marker of markers) {
-    const size = markerBytes + (marker.name ? nameBytes + utf8(marker.name).length : 0);
+    let size = markerBytes + (marker.name ? nameBytes + utf8(marker.name).length : 0);
+    for (const { name } of marker.values ?? []) size += valueBytes + utf8(name).length;
     if (size > room) {
       groups.push((group = []));
       room = maxBytes - moduleBytes;

@@ -1,6 +1,8 @@
 // Functions that each leave one mark.
+import type { Marking } from "./mark_values.js";
 import { checkMarkers, makeListingModule, makeMarkerModule, makeRelayModule, splitMarkers } from "./marker_module.js";
 import type { OwnMarker } from "./marker_module.js";
+import { VALUES_LOST } from "./own_marks.js";
 import { realm } from "./realm.js";
 import type { TraceFunction } from "./realm.js";
 
@@ -33,18 +35,25 @@ function makeGroup(markers: readonly OwnMarker[]): TraceFunction[] {
     ? markers.map(({ id, name }) => nativeMarker(id, name ?? "", isListed))
     : instantiate(makeModule(markers), markers.map(() => () => undefined));
   if (!nativeMarker && !recorder) return marks;
+  if (nativeMarker && markers.some(({ values }) => values?.length)) nativeMarker(VALUES_LOST.id, VALUES_LOST.name ?? "", true)();
 
   const functions = markers.map((marker, i) => {
-    const mark = marks[i] as TraceFunction;
+    const mark = marks[i] as Marking;
     const record = recorder?.marker(marker);
     if (!record) return mark;
-    return () => {
-      record();
-      mark();
+    if (!marker.values?.length) {
+      return () => {
+        record();
+        mark();
+      };
+    }
+    return (...values: (number | bigint)[]) => {
+      record(...values);
+      mark(...values);
     };
   });
   // A WebAssembly.Table takes only WebAssembly's own functions.
-  return instantiate(makeRelayModule(functions.length), functions);
+  return instantiate(makeRelayModule(markers), functions);
 }
 
 /** Returns a WebAssembly function for each marker, whichever way its marks are recorded. */
@@ -58,6 +67,12 @@ export function handOut(markers: readonly OwnMarker[]): TraceFunction[] {
   const functions = makeMarkers(markers);
   if (!realm().recorder) realm().unreachableMarkers += markers.length;
   return functions;
+}
+
+/** Says it now, and leaves a mark that makes every reader of the trace say it again. */
+export function reportLoss(marker: OwnMarker, message: string): void {
+  if (typeof console === "object") console.warn(`jitprobe: ${message}`);
+  for (const mark of handOut([marker])) mark();
 }
 
 /** Returns one function for each id. Calling it leaves a mark with that id. */

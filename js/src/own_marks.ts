@@ -19,8 +19,10 @@ export const NOT_CONNECTED = own(
   "wasm:loss the marks of an instrumented module could not be connected",
 );
 export const STACK_SWITCH = own(0x3fff_fff5, "wasm:switch");
+export const NOT_INSTRUMENTED = own(0x3fff_fff6, "wasm:loss a module could not be instrumented as it was loaded");
+export const VALUES_LOST = own(0x3fff_fff7, "wasm:loss the values of marks are not recorded in this Node.js");
 
-/** A mark has no values, so a key goes before it, as one of these for each hexadecimal digit. */
+/** A region's marks have no values, so a key goes before it, as one of these for each hexadecimal digit. */
 export const KEY_DIGITS = Array.from({ length: 16 }, (_, digit) =>
   own(0x3fff_ffe0 + digit, `wasm:key ${digit.toString(16)}`),
 );

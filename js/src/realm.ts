@@ -1,5 +1,6 @@
 // What all copies of this package in one page or thread share: a program may well load it as an ES
 // module, as CommonJS and as a plain script, and `jitprobe record` brings its own.
+import type { Marking } from "./mark_values.js";
 import type { OwnMarker } from "./marker_module.js";
 import type { Keys } from "./own_marks.js";
 
@@ -21,7 +22,7 @@ export interface Realm {
 }
 
 export interface PortableRecorder {
-  marker(marker: OwnMarker): TraceFunction;
+  marker(marker: OwnMarker): Marking;
   start(maxMarks: number): void;
   stop(): Uint8Array<ArrayBuffer>;
 }

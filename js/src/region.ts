@@ -10,7 +10,7 @@ const CUSTOMARY_IDS = new Map([
 ]);
 
 /** An even id with its top bit set, from the name's FNV-1a hash, so that runs agree on it. */
-function startId(name: string): number {
+export function startId(name: string): number {
   const { regionNames } = realm();
   let hash = 0x811c9dc5;
   for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);

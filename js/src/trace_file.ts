@@ -1,6 +1,8 @@
 // Writes one thread's marks as a .jpt file. The layout is that of runtime/format.h, and the
 // definitions are those of probes/definitions.cpp.
 import { leb128, sized, uint32, utf8 } from "./bytes.js";
+import { parametersFor, sizeOf, VALUE_TYPE } from "./mark_values.js";
+import type { MarkValue } from "./mark_values.js";
 
 /** Times are milliseconds of a monotonic clock. */
 export interface RecordedMarks {
@@ -8,6 +10,9 @@ export interface RecordedMarks {
   readonly names: ReadonlyMap<number, string>;
   /** The ids whose names spell their roles. */
   readonly listed: ReadonlySet<number>;
+  readonly values: ReadonlyMap<number, readonly MarkValue[]>;
+  /** The arguments of all marks in a row, in 8 bytes each. */
+  readonly words: Uint8Array;
   readonly ids: Uint32Array;
   readonly times: Float64Array;
   readonly dropped: number;
@@ -47,12 +52,13 @@ const THREAD = { site: 0, tid: 16, name: 24, bytes: 40 };
 
 // Protobuf field numbers.
 const DEFINITION = { site: 1, loss: 4 };
-const SITE = { id: 1, kind: 2, name: 3, markId: 6, markSource: 7, role: 16 };
+const SITE = { id: 1, kind: 2, name: 3, field: 4, valueBytes: 5, markId: 6, markSource: 7, role: 16 };
+const FIELD = { kind: 1, text: 2, offset: 3, size: 4, type: 5, isNamed: 10 };
+const FIELD_KIND = { integer: 1, real: 2, lanes: 5, word: 6 };
 const LOSS = { reason: 1 };
 
 /** A chunk is never filled to its last byte. */
 const CHUNK_ROOM = CHUNK_SIZE - CHUNK.bytes - 8;
-const MARKS_PER_CHUNK = Math.floor((CHUNK_ROOM - THREAD.bytes) / RECORD.bytes);
 
 /** Most engines tell a script neither its process nor its thread. */
 const TASK = { id: 1, name: utf8("javascript") };
@@ -65,12 +71,38 @@ function bytesField(field: number, bytes: number[]): number[] {
   return [(field << 3) | 2, ...sized(bytes)];
 }
 
-function encodeDefinitions({ names, listed, lossReports }: RecordedMarks): number[] {
+function valueBytesOf(values?: readonly MarkValue[]): number {
+  return 8 * parametersFor(values).length;
+}
+
+function fieldKindOf({ type, isInMemory }: MarkValue): number {
+  if (isInMemory) return FIELD_KIND.word;
+  if (type < VALUE_TYPE.f32) return FIELD_KIND.integer;
+  return type === VALUE_TYPE.f32 ? FIELD_KIND.lanes : FIELD_KIND.real;
+}
+
+function encodeFields(values: readonly MarkValue[] = []): number[] {
+  if (values.length === 0) return [];
+  const fields = values.flatMap((value, i) =>
+    bytesField(SITE.field, [
+      ...numberField(FIELD.kind, fieldKindOf(value)),
+      ...bytesField(FIELD.text, utf8(value.name)),
+      ...numberField(FIELD.offset, valueBytesOf(values.slice(0, i))),
+      ...numberField(FIELD.size, sizeOf(value.type)),
+      ...numberField(FIELD.type, value.type),
+      ...numberField(FIELD.isNamed, Number(value.isInMemory)),
+    ]),
+  );
+  return fields.concat(numberField(SITE.valueBytes, valueBytesOf(values)));
+}
+
+function encodeDefinitions({ names, listed, values, lossReports }: RecordedMarks): number[] {
   const sites = Array.from(names, ([id, name], index) =>
     bytesField(DEFINITION.site, [
       ...numberField(SITE.id, index + 1),
       ...numberField(SITE.kind, MARK_PROBE),
       ...bytesField(SITE.name, utf8(name)),
+      ...encodeFields(values.get(id)),
       ...numberField(SITE.markId, id),
       ...numberField(SITE.markSource, WASM_SOURCE),
       ...numberField(SITE.role, listed.has(id) ? ROLE.unstated : ROLE.plain),
@@ -87,6 +119,35 @@ function ticks(milliseconds: number): number {
   return Math.round(milliseconds * 1e6) + 1;
 }
 
+interface Site {
+  readonly number: number;
+  readonly valueBytes: number;
+}
+
+/** The marks of one chunk. */
+interface Run {
+  readonly start: number;
+  readonly firstWord: number;
+  end: number;
+  bytes: number;
+}
+
+function splitIntoRuns(ids: Uint32Array, sites: ReadonlyMap<number, Site>): Run[] {
+  const runs: Run[] = [];
+  let run: Run | undefined;
+  let word = 0;
+  ids.forEach((id, i) => {
+    const { valueBytes } = sites.get(id) as Site;
+    if (!run || run.bytes + RECORD.bytes + valueBytes > CHUNK_ROOM) {
+      runs.push((run = { start: i, end: i, firstWord: word, bytes: THREAD.bytes }));
+    }
+    run.end++;
+    run.bytes += RECORD.bytes + valueBytes;
+    word += valueBytes;
+  });
+  return runs;
+}
+
 class TraceFile {
   readonly bytes: Uint8Array<ArrayBuffer>;
   private readonly view: DataView;
@@ -101,17 +162,20 @@ class TraceFile {
     this.bytes.set(piece, this.addChunk(DEFINITIONS_CHUNK, time, piece.length, 0));
   }
 
-  addMarks(sites: Uint32Array, times: Float64Array): void {
-    const opened = times[0] as number;
-    const size = THREAD.bytes + sites.length * RECORD.bytes;
-    const thread = this.addChunk(EVENTS_CHUNK, opened, size, sites.length);
-    this.setRecord(thread, THREAD.site, THREAD.bytes, opened);
-    this.set32(thread + THREAD.tid, TASK.id);
-    this.bytes.set(TASK.name, thread + THREAD.name);
-    sites.forEach((site, i) => {
-      const at = thread + THREAD.bytes + i * RECORD.bytes;
-      this.setRecord(at, site, RECORD.bytes, times[i] as number);
-    });
+  addMarks({ start, end, bytes, firstWord }: Run, marks: RecordedMarks, sites: ReadonlyMap<number, Site>): void {
+    const opened = marks.times[start] as number;
+    let at = this.addChunk(EVENTS_CHUNK, opened, bytes, end - start);
+    this.setRecord(at, THREAD.site, THREAD.bytes, opened);
+    this.set32(at + THREAD.tid, TASK.id);
+    this.bytes.set(TASK.name, at + THREAD.name);
+    at += THREAD.bytes;
+    for (let i = start, word = firstWord; i < end; i++) {
+      const { number, valueBytes } = sites.get(marks.ids[i] as number) as Site;
+      this.setRecord(at, number, RECORD.bytes + valueBytes, marks.times[i] as number);
+      at += RECORD.bytes;
+      if (valueBytes > 0) this.bytes.set(marks.words.subarray(word, (word += valueBytes)), at);
+      at += valueBytes;
+    }
   }
 
   finish({ dropped, startTime, stopTime, timeOrigin }: RecordedMarks): void {
@@ -162,19 +226,17 @@ class TraceFile {
 }
 
 export function writeTrace(marks: RecordedMarks): Uint8Array<ArrayBuffer> {
-  const { ids, times, names, startTime } = marks;
+  const { ids, names, values, startTime } = marks;
   const definitions = encodeDefinitions(marks);
-  const siteOfId = new Map(Array.from(names.keys(), (id, index) => [id, index + 1]));
-  const file = new TraceFile(
-    Math.ceil(definitions.length / CHUNK_ROOM) + Math.ceil(ids.length / MARKS_PER_CHUNK),
+  const sites = new Map(
+    Array.from(names.keys(), (id, index) => [id, { number: index + 1, valueBytes: valueBytesOf(values.get(id)) }]),
   );
+  const runs = splitIntoRuns(ids, sites);
+  const file = new TraceFile(Math.ceil(definitions.length / CHUNK_ROOM) + runs.length);
   for (let at = 0; at < definitions.length; at += CHUNK_ROOM) {
     file.addDefinitions(definitions.slice(at, at + CHUNK_ROOM), startTime);
   }
-  for (let at = 0; at < ids.length; at += MARKS_PER_CHUNK) {
-    const sites = ids.subarray(at, at + MARKS_PER_CHUNK).map((id) => siteOfId.get(id) as number);
-    file.addMarks(sites, times.subarray(at));
-  }
+  for (const run of runs) file.addMarks(run, marks, sites);
   file.finish(marks);
   return file.bytes;
 }

@@ -15,9 +15,9 @@ struct Engine {
   const char* variable;
   std::string setting;
   std::string_view separator;
-  /// If the variable has this, the user has decided. So too if a word of the command has `option`.
+  /// If the variable has this, the user has decided. So too if a word of the command has an option.
   std::string_view decided;
-  std::string_view option;
+  std::vector<std::string_view> options;
   std::vector<std::string> files;
 };
 
@@ -28,18 +28,20 @@ std::vector<Engine> known_engines() {
        "--perf-basic-prof,--interpreted-frames-native-stack,--no-logfile-per-isolate,--logfile=+",
        ",",
        "-prof",
-       "--perf-",
+       {"--perf-prof", "--perf-basic-prof"},
        {"deno"}},
-      {"ERL_AFLAGS", "+JPperf dump", " ", "+JPperf", "+JPperf", {"beam"}},
-      {"PYTHONPERFSUPPORT", "1", "", "", "-Xperf", {"python", "libpython"}},
+      {"ERL_AFLAGS", "+JPperf dump", " ", "+JPperf", {"+JPperf"}, {"beam"}},
+      {"PYTHONPERFSUPPORT", "1", "", "", {"-Xperf"}, {"python", "libpython"}},
       // Node.js's own flags would leave a log in the current folder. Its preload looks for this.
-      {"JITPROBE_ANNOUNCING", "1", "", "", "JITPROBE_ANNOUNCING"},
+      {"JITPROBE_ANNOUNCING", "1", "", "", {}},
   };
-  const auto agent = installation_prefix() / "lib/jitprobe/code_agent.so";
+  const auto agent = installation_prefix() / "lib/jitprobe/jvm_agent.so";
   if (std::filesystem::exists(agent) && agent.native().find_first_of("\"=") == std::string::npos) {
     engines.push_back({"JAVA_TOOL_OPTIONS",
                        fmt::format("\"-agentpath:{}\" -XX:+PreserveFramePointer", agent.native()),
-                       " ", "code_agent.so", "code_agent.so"});
+                       " ",
+                       "jvm_agent.so",
+                       {}});
   }
   return engines;
 }
@@ -54,7 +56,8 @@ std::vector<std::string> turn_on_announcing(const std::vector<std::string>& comm
     const char* found = std::getenv(engine.variable);
     const std::string own = found != nullptr ? found : "";
     if ((!own.empty() && own.find(engine.decided) != std::string::npos) ||
-        words.find(engine.option) != std::string::npos) {
+        std::ranges::any_of(engine.options,
+                            [&](auto option) { return words.find(option) != words.npos; })) {
       continue;
     }
     // The user's own come last, and so win.

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <utility>
 
 #include "runtime/code_log.h"
 
@@ -40,19 +41,46 @@ std::string taken(Interface& jvmti, char* text) {
   return copy;
 }
 
-/// "java.util.HashMap.get"
+/// "(I[Ljava/lang/String;)V" as "(int, String[])".
+std::string parameters_of(std::string_view descriptor) {
+  constexpr std::string_view kLetters = "BCDFIJSZ";
+  constexpr std::array kTypes = {"byte", "char", "double", "float",
+                                 "int",  "long", "short",  "boolean"};
+  std::string text;
+  std::string brackets;
+  descriptor = descriptor.substr(0, descriptor.find(')'));
+  for (size_t at = 1; at < descriptor.size(); ++at) {
+    if (descriptor[at] == '[') {
+      brackets += "[]";
+      continue;
+    }
+    if (!text.empty()) text += ", ";
+    if (const size_t letter = kLetters.find(descriptor[at]); letter != kLetters.npos) {
+      text += kTypes[letter];
+    } else {
+      const std::string_view name = descriptor.substr(at + 1, descriptor.find(';', at) - at - 1);
+      text += name.substr(name.rfind('/') + 1);
+      at += name.size() + 1;
+    }
+    text += std::exchange(brackets, {});
+  }
+  return "(" + text + ")";
+}
+
+/// "java.util.HashMap.get(Object)"
 std::string name_of(Interface& jvmti, void* method) {
   char* name = nullptr;
+  char* descriptor = nullptr;
   char* signature = nullptr;
   void* owner = nullptr;
-  jvmti.call(kGetMethodName, method, &name, nullptr, nullptr);
+  jvmti.call(kGetMethodName, method, &name, &descriptor, nullptr);
   if (jvmti.call(kGetMethodDeclaringClass, method, &owner)) {
     jvmti.call(kGetClassSignature, owner, &signature, nullptr);
   }
   std::string type = taken(jvmti, signature);  // "Ljava/util/HashMap;"
   std::ranges::replace(type, '/', '.');
   std::ranges::replace(type, ';', '.');
-  return type.erase(0, 1) + taken(jvmti, name);
+  return type.erase(0, 1) + taken(jvmti, name) + parameters_of(taken(jvmti, descriptor));
 }
 
 void on_method(Interface* jvmti, void* method, uint32_t size, uint64_t address) noexcept try {

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -17,6 +18,9 @@
 #include "runtime/descriptor.h"
 
 namespace jitprobe::perf {
+
+/// For each CPU, where records are large or many.
+size_t large_buffer_size();
 
 /// Covers each program that the calling thread starts from now on, with its threads and children.
 class Events {
@@ -31,6 +35,11 @@ class Events {
   /// Also covers a running thread, and what it starts. False if it has gone.
   bool attach(pid_t tid);
 
+  /// Opens events of another kind for a thread and what it starts, into the same buffers. They last
+  /// until remove() of their key. Returns their ids, and throws if the system refuses.
+  std::vector<uint64_t> add(uint64_t key, const perf_event_attr& attributes, pid_t tid);
+  void remove(uint64_t key);
+
   /// Empties the buffers. Each is in time order.
   void drain(const std::function<void(const Record&)>& take);
   /// How many records found a buffer full, so far.
@@ -39,12 +48,15 @@ class Events {
  private:
   using Page = std::unique_ptr<perf_event_mmap_page, std::function<void(perf_event_mmap_page*)>>;
 
-  int open(pid_t tid, int cpu);
+  std::vector<uint64_t> follow(perf_event_attr& attributes, pid_t tid,
+                               std::deque<Descriptor>& into);
   bool map_buffers(size_t size);
   std::span<const std::byte> take_from(perf_event_mmap_page& page);
 
   perf_event_attr attributes_{};
   std::deque<Descriptor> events_;  ///< first ours, by CPU
+  std::map<uint64_t, std::deque<Descriptor>> added_;
+  uint64_t lost_by_removed_ = 0;
   std::vector<Page> buffers_;
   std::vector<std::byte> copy_;
   uint64_t reported_lost_ = 0;

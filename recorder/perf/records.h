@@ -10,6 +10,7 @@
 #include <span>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 namespace jitprobe::perf {
 
@@ -47,6 +48,7 @@ struct RecordId {
   uint32_t pid;
   uint32_t tid;
   uint64_t monotonic_ns;
+  uint64_t event;  ///< the id of the one that we opened, also where a thread has inherited it
   uint32_t cpu;
   uint32_t reserved;
 };
@@ -55,6 +57,19 @@ struct Record {
   perf_event_header header;
   RecordId id;
   std::span<const std::byte> body;  ///< without those two
+};
+
+/// One that outlives its buffer.
+struct KeptRecord {
+  explicit KeptRecord(const Record& record)
+      : header(record.header), id(record.id), body(record.body.begin(), record.body.end()) {}
+
+  uint64_t time() const { return id.monotonic_ns; }
+  Record view() const { return {header, id, body}; }
+
+  perf_event_header header;
+  RecordId id;
+  std::vector<std::byte> body;
 };
 
 /// Of a fork or an exit.

@@ -21,13 +21,6 @@ constexpr size_t kMostJitdumps = 16;
 
 std::string map_path(long pid) { return fmt::format("/tmp/perf-{}.map", pid); }
 
-void remove_files_of(pid_t pid, uid_t owner) {
-  for (const std::string& path : {map_path(pid), fmt::format("/tmp/jit-{}.dump", pid)}) {
-    struct stat status{};
-    if (lstat(path.c_str(), &status) == 0 && status.st_uid == owner) unlink(path.c_str());
-  }
-}
-
 uid_t owner_of(pid_t pid, uid_t otherwise) {
   const std::vector<long> ids = procfs::status_of(pid, "Uid");
   return ids.size() > 1 ? static_cast<uid_t>(ids[1]) : otherwise;
@@ -35,16 +28,27 @@ uid_t owner_of(pid_t pid, uid_t otherwise) {
 
 }  // namespace
 
-Processes::Processes(std::vector<std::string> engines)
+Processes::Processes(std::vector<std::string> engines, const char* log_variable,
+                     CodeObserver* observer)
     : engines_(std::move(engines)),
-      surroundings_{.disassembler = Disassembler(machine::kArchitecture),
-                    .next_announcement = [this](pid_t pid, uint64_t address) {
-                      return next_announcement(pid, address);
-                    }} {}
+      surroundings_{
+          .disassembler = Disassembler(machine::kArchitecture),
+          .next_announcement =
+              [this](pid_t pid, uint64_t address) { return next_announcement(pid, address); }},
+      log_(log_variable),
+      observer_(observer) {}
 
 Processes::~Processes() {
   for (const auto& [pid, process] : processes_) {
-    if (process.runs_engine) remove_files_of(pid, process.owner);
+    remove_files_of(pid, process);
+  }
+}
+
+void Processes::remove_files_of(pid_t pid, const Process& process) {
+  if (!process.runs_engine) return;
+  for (const std::string& path : {map_path(pid), fmt::format("/tmp/jit-{}.dump", pid)}) {
+    struct stat status{};
+    if (lstat(path.c_str(), &status) == 0 && process.owns(status.st_uid)) unlink(path.c_str());
   }
 }
 
@@ -64,6 +68,7 @@ Processes::Process& Processes::process_of(pid_t pid) {
 void Processes::add_running(pid_t pid) {
   Process& process = start(pid, 0, AddressSpace(pid, surroundings_));
   process.start = procfs::start_of(pid);
+  process.first_owner = process.owner = owner_of(pid, process.owner);
   for (const pid_t tid : procfs::threads_of(pid)) {
     process.threads[tid] = format::task_name(procfs::name_of(pid, tid));
   }
@@ -73,7 +78,7 @@ void Processes::add_running(pid_t pid) {
 bool Processes::is_owners(int fd, pid_t pid, Process& process) {
   struct stat status{};
   process.owner = owner_of(pid, process.owner);
-  const bool is_its = fstat(fd, &status) == 0 && status.st_uid == process.owner;
+  const bool is_its = fstat(fd, &status) == 0 && process.owns(status.st_uid);
   if (!is_its) ++unusable_;
   return is_its;
 }
@@ -81,19 +86,20 @@ bool Processes::is_owners(int fd, pid_t pid, Process& process) {
 void Processes::add_mapping(pid_t pid, const Mapping& mapping) {
   Process& process = process_of(pid);
   process.space.map(mapping);
+  if (observer_ != nullptr) observer_->on_mapping(pid, process.space, mapping);
   const std::string_view name = mapping.file_name();
   process.runs_engine |= std::ranges::any_of(
       engines_, [&](const std::string& each) { return name.starts_with(each); });
   // An engine tells of its jitdump by mapping it as code.
   if (!name.starts_with("jit-") || !name.ends_with(".dump") ||
-      std::ranges::count(process.jitdumps, mapping.path) > 0 ||
-      process.jitdumps.size() == kMostJitdumps) {
+      std::ranges::count(process.dump_paths, mapping.path) > 0 ||
+      process.dump_paths.size() == kMostJitdumps) {
     return;
   }
-  process.jitdumps.push_back(mapping.path);
+  process.dump_paths.push_back(mapping.path);
   const auto dump = std::make_shared<symbols::Jitdump>(symbols::open_in(pid, mapping.path));
   if (!is_owners(dump->fd(), pid, process)) return;
-  read(*process.files.emplace_back(dump), pid, 0);
+  read(*process.dumps.emplace_back(dump), pid, 0);
 }
 
 void Processes::look_for_map(pid_t pid, Process& process) {
@@ -111,7 +117,7 @@ void Processes::look_for_map(pid_t pid, Process& process) {
   struct stat status{};
   if (fstat(map->fd(), &status) != 0 || status.st_mtime < process.start) return;
   process.looked_for_map_ns = UINT64_MAX;
-  if (is_owners(map->fd(), pid, process)) read(*process.files.emplace_back(map), pid, 0);
+  if (is_owners(map->fd(), pid, process)) read(*(process.map = map), pid, process.map_since_ns);
 }
 
 void Processes::read(symbols::CodeFile& file, pid_t pid, uint64_t since) {
@@ -131,8 +137,21 @@ void Processes::read(symbols::CodeFile& file, pid_t pid, uint64_t since) {
 void Processes::read_announcements() {
   const uint64_t since = std::exchange(surroundings_.now_ns, monotonic_ns());
   read(log_, 0, since);
-  for (const auto& [pid, process] : processes_) {
-    for (const auto& file : process.files) read(*file, pid, since);
+  for (auto& [pid, process] : processes_) {
+    for (const auto& dump : process.dumps) read(*dump, pid, since);
+    if (!process.map) continue;
+    read(*process.map, pid, since);
+    if (struct stat status{}; fstat(process.map->fd(), &status) == 0 && status.st_nlink == 0) {
+      process.map.reset();
+      process.looked_for_map_ns = 0;
+      process.map_since_ns = since;
+    }
+  }
+}
+
+void Processes::look_for_maps() {
+  for (auto& [pid, process] : processes_) {
+    if (process.looked_for_map_ns < surroundings_.now_ns) look_for_map(pid, process);
   }
 }
 
@@ -140,7 +159,12 @@ void Processes::advance_to(uint64_t time) {
   while (!pending_.empty() && pending_.begin()->first <= time) {
     Announcement due = std::move(pending_.extract(pending_.begin()).mapped());
     const auto process = processes_.find(static_cast<pid_t>(due.pid));
-    if (process != processes_.end()) process->second.space.apply(std::move(due));
+    if (process == processes_.end()) continue;
+    const uint64_t address = due.routine.symbol.address;
+    const bool is_patched = due.is_patched;
+    AddressSpace& space = process->second.space;
+    space.apply(std::move(due));
+    if (observer_ != nullptr) observer_->on_code(process->first, space, address, is_patched);
   }
 }
 
@@ -163,6 +187,7 @@ void Processes::add_fork(const perf::Record& record) {
     Process& child = start(pid, record.id.monotonic_ns, parent.space.forked_as(pid));
     child.owner = parent.owner;
     child.runs_engine = parent.runs_engine;
+    if (observer_ != nullptr) observer_->on_fork(static_cast<pid_t>(record.id.pid), pid);
   }
   process_of(pid).threads[task.tid] = name;
 }
@@ -175,6 +200,7 @@ void Processes::add_name(const perf::Record& record) {
     const auto former = processes_.find(pid);
     const bool ran_engine = former != processes_.end() && former->second.runs_engine;
     start(pid, record.id.monotonic_ns, AddressSpace(pid, surroundings_)).runs_engine = ran_engine;
+    if (observer_ != nullptr) observer_->on_end(pid);
   }
   process_of(pid).threads[task.tid] = format::task_name(fields.text());
 }
@@ -185,7 +211,8 @@ void Processes::add_exit(const perf::RecordId& id) {
   Process& process = entry->second;
   process.threads.erase(id.tid);
   if (!process.threads.empty()) return;
-  if (process.runs_engine) remove_files_of(entry->first, process.owner);
+  remove_files_of(entry->first, process);
+  if (observer_ != nullptr) observer_->on_end(entry->first);
   processes_.erase(entry);
 }
 
@@ -212,6 +239,11 @@ AddressSpace& Processes::space_of(const perf::RecordId& id) {
 
 const format::TaskName& Processes::name_of(const perf::RecordId& id) {
   return process_of(static_cast<pid_t>(id.pid)).threads[id.tid];
+}
+
+const format::TaskName& Processes::process_name_of(const perf::RecordId& id) {
+  auto& threads = process_of(static_cast<pid_t>(id.pid)).threads;
+  return threads[threads.contains(id.pid) ? id.pid : id.tid];
 }
 
 }  // namespace jitprobe::sampling

@@ -16,7 +16,8 @@ constexpr uint64_t kBufferedNs = 100'000'000;
 
 }  // namespace
 
-SampleNamer::SampleNamer(uint64_t period_ns) : sample_{.period_ns = period_ns} {
+SampleNamer::SampleNamer(uint64_t period_ns, uint64_t ring_bytes)
+    : sample_{.period_ns = period_ns}, most_code_(ring_bytes != 0 ? ring_bytes / 8 : UINT64_MAX) {
   std::ifstream("/proc/sys/kernel/perf_event_max_stack") >> longest_chain_;
   longest_chain_ = std::min(longest_chain_, blocks::kMaxFrames / 2);
 }
@@ -77,6 +78,7 @@ void SampleNamer::add(const perf::Record& sample, const format::TaskName& thread
 
 void SampleNamer::start_afresh() {
   ++round_;
+  code_in_round_ = 0;
   encoder_.start_afresh();
 }
 
@@ -88,11 +90,16 @@ uint32_t SampleNamer::id_of(symbols::Routine& routine) {
 
 void SampleNamer::copy_code(symbols::Routine& routine, const symbols::AddressSpace& space) {
   if (std::exchange(routine.copied_in, round_) == round_) return;
+  if (routine.size > most_code_ - code_in_round_) return;
   const std::string bytes = space.bytes_of(routine, blocks::kMaxCopiedCode);
   std::vector<SourceLine> lines;
   if (routine.elf != nullptr) lines = routine.elf->lines_of(routine);
   if (routine.dump) lines = routine.dump->lines_of(routine);
   std::erase_if(lines, [&](const SourceLine& line) { return line.offset >= bytes.size(); });
+  uint64_t size = bytes.size();
+  for (const SourceLine& line : lines) size += line.file.size();
+  if (size > most_code_ - code_in_round_) lines.clear();
+  code_in_round_ += lines.empty() ? bytes.size() : size;
   encoder_.add_code(routine.symbol.id, bytes, lines);
 }
 

@@ -12,7 +12,8 @@ namespace jitprobe::sampling {
 
 class SampleNamer {
  public:
-  explicit SampleNamer(uint64_t period_ns);
+  /// A ring takes no code that would crowd out the samples.
+  SampleNamer(uint64_t period_ns, uint64_t ring_bytes);
 
   /// What it needs of the kernel.
   perf_event_attr attributes(size_t buffer_size) const;
@@ -34,6 +35,8 @@ class SampleNamer {
   Stack stack_;
   std::vector<uint64_t> chain_;
   size_t longest_chain_ = PERF_MAX_STACK_DEPTH;
+  const uint64_t most_code_;  ///< in one round
+  uint64_t code_in_round_ = 0;
   uint32_t round_ = 1;
   uint32_t symbols_ = 0;
 };

@@ -1,20 +1,17 @@
 #include "recorder/samples/sampler.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
-#include <bit>
 #include <condition_variable>
 #include <mutex>
-#include <set>
 #include <thread>
 
 #include "recorder/perf/perf_events.h"
+#include "recorder/samples/attaching.h"
 #include "recorder/samples/processes.h"
 #include "recorder/samples/sample_namer.h"
 #include "runtime/clock.h"
+#include "runtime/code_log.h"
 #include "runtime/hit_safe.h"
-#include "runtime/procfs.h"
 
 namespace jitprobe::sampling {
 namespace {
@@ -26,27 +23,18 @@ constexpr uint64_t kPatienceNs = 20'000'000;
 constexpr uint64_t kNsPerBlock = 100'000'000;
 constexpr size_t kMostWaitingBytes = 128 << 20;
 
-size_t buffer_size() {
-  const auto cpus = static_cast<size_t>(sysconf(_SC_NPROCESSORS_CONF));
-  return std::bit_floor(std::clamp<size_t>((16 << 20) / cpus, 512 << 10, 2 << 20));
-}
-
-struct KeptRecord {
-  perf_event_header header;
-  perf::RecordId id;
-  std::vector<std::byte> body;
-
-  uint64_t time() const { return id.monotonic_ns; }
-};
+using perf::KeptRecord;
 
 class Sampler : public Source {
  public:
   explicit Sampler(SamplerOptions options)
       : ring_bytes_(options.ring_bytes),
-        namer_(1'000'000'000 / options.rate),
-        events_([this](size_t size) { return namer_.attributes(size); }, buffer_size()),
-        processes_(std::move(options.engines)) {
-    if (options.pid) attach(*options.pid);
+        namer_(1'000'000'000 / options.rate, options.ring_bytes),
+        events_([this](size_t size) { return namer_.attributes(size); }, perf::large_buffer_size()),
+        processes_(std::move(options.engines), code_log::kForSamples) {
+    if (options.pid) {
+      attach(*options.pid, events_, processes_, [&](const perf::Record& record) { keep(record); });
+    }
     const SignalsBlocked blocked;
     thread_ = std::thread(&Sampler::run_thread, this);
   }
@@ -72,41 +60,18 @@ class Sampler : public Source {
   }
 
  private:
-  /// A thread that one of those we follow has started is followed already.
-  void attach(pid_t root) {
-    rlimit files{};
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    std::set<pid_t> followed;
-    for (bool has_found_more = true; std::exchange(has_found_more, false);) {
-      for (const pid_t pid : procfs::with_descendants(root)) {
-        if (pid == getpid()) continue;
-        const std::vector<pid_t> tids = procfs::threads_of(pid);
-        collect();
-        for (const KeptRecord& record : shared_.records) {
-          if (record.header.type != PERF_RECORD_FORK) continue;
-          followed.insert(static_cast<pid_t>(perf::Fields(record.body).take<perf::TaskBody>().tid));
-        }
-        bool is_new = false;
-        for (const pid_t tid : tids) is_new |= followed.insert(tid).second && events_.attach(tid);
-        if (is_new) processes_.add_running(pid);
-        has_found_more |= is_new;
-      }
-    }
+  void keep(const perf::Record& record) {
+    const bool has_no_room =
+        record.header.type == PERF_RECORD_SAMPLE && shared_.waiting_bytes > kMostWaitingBytes;
+    if (has_no_room || record.header.type == PERF_RECORD_THROTTLE) return void(++shared_.lost);
+    shared_.waiting_bytes += record.body.size();
+    shared_.records.emplace_back(record);
   }
 
   void collect() {
     const uint64_t now = monotonic_ns();
     const std::scoped_lock lock(mutex_);
-    events_.drain([&](const perf::Record& record) {
-      const bool has_no_room =
-          record.header.type == PERF_RECORD_SAMPLE && shared_.waiting_bytes > kMostWaitingBytes;
-      if (has_no_room || record.header.type == PERF_RECORD_THROTTLE) return void(++shared_.lost);
-      shared_.waiting_bytes += record.body.size();
-      shared_.records.push_back(
-          {record.header, record.id, {record.body.begin(), record.body.end()}});
-    });
+    events_.drain([&](const perf::Record& record) { keep(record); });
     shared_.collected_until = now;
   }
 
@@ -150,7 +115,7 @@ class Sampler : public Source {
     try {
       processes_.read_announcements();
       for (const KeptRecord& kept : std::span(pending_.begin(), unsettled)) {
-        handle({kept.header, kept.id, kept.body});
+        handle(kept.view());
         --left;
       }
       processes_.advance_to(horizon);

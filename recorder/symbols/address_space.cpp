@@ -119,6 +119,13 @@ std::optional<Place> AddressSpace::find(uint64_t address, uint64_t instruction) 
   return native;
 }
 
+std::shared_ptr<ElfFile> AddressSpace::file_at(uint64_t address) {
+  const auto* region = regions_.find(address);
+  if (region == nullptr) return nullptr;
+  in_file(**region, address);
+  return (*region)->elf.value_or(nullptr);
+}
+
 /// Without its routine.
 std::optional<Place> AddressSpace::in_file(Region& region, uint64_t address) {
   if (!region.elf) region.elf = surroundings_->modules.open(pid_, region.mapping);

@@ -49,6 +49,10 @@ class AddressSpace {
   /// Of the call that returns there. Nothing if there is no code.
   std::optional<Place> calling_before(uint64_t return_address);
 
+  /// Null if there is none.
+  std::shared_ptr<Routine> announced_at(uint64_t address, bool may_be_late = false);
+  std::shared_ptr<ElfFile> file_at(uint64_t address);
+
   bool has_code_at(uint64_t address) { return regions_.find(address) != nullptr; }
   /// Fewer, or none, if they can't be had.
   std::string bytes_at(uint64_t address, size_t size);
@@ -62,7 +66,6 @@ class AddressSpace {
 
   std::optional<Place> find(uint64_t address, uint64_t instruction);
   std::optional<Place> in_file(Region& region, uint64_t address);
-  std::shared_ptr<Routine> announced_at(uint64_t address, bool may_be_late);
   std::shared_ptr<Routine> unnamed_at(const Mapping& mapping, uint64_t instruction);
   bool is_still_there(Routine& unnamed) const;
   std::string read_memory(uint64_t address, size_t size) const;

@@ -17,6 +17,7 @@ namespace jitprobe::symbols {
 namespace {
 
 constexpr size_t kPieceSize = 64 << 10;
+constexpr size_t kTailSize = 256;
 
 std::string_view without_blanks(std::string_view text) {
   constexpr std::string_view kBlanks = " \t\r";
@@ -63,27 +64,34 @@ void PerfMap::read(uint64_t since, CodeNews& news) {
   struct stat status{};
   if (fstat(fd(), &status) != 0) return;
   const auto size = static_cast<uint64_t>(status.st_size);
-  if (size < offset_) offset_ = 0;  // V8 empties it, and the JVM writes it anew.
+  // V8 empties it, and the JVM writes it anew.
+  if (read_at(fd(), offset_ - tail_.size(), tail_.size()) != tail_) {
+    offset_ = 0;
+    tail_.clear();
+  }
   while (offset_ < size && !is_hopeless_) {
     const std::string piece = read_at(fd(), offset_, kPieceSize);
     std::string_view rest = piece;
     for (size_t end = 0; (end = rest.find('\n')) != rest.npos; rest.remove_prefix(end + 1)) {
       add_map_line(without_blanks(rest.substr(0, end)), since, news);
     }
-    offset_ += piece.size() - rest.size();
+    const size_t taken = piece.size() - rest.size();
+    offset_ += taken;
+    if (taken > 0)
+      tail_ = piece.substr(taken - std::min(taken, kTailSize), std::min(taken, kTailSize));
     is_hopeless_ = rest.size() == kPieceSize;
     if (is_hopeless_) ++news.damaged;
     if (piece.size() < kPieceSize) return;
   }
 }
 
-CodeLog::CodeLog() : CodeFile(memfd_create("jitprobe-code", MFD_CLOEXEC)) {
+CodeLog::CodeLog(const char* variable) : CodeFile(memfd_create("jitprobe-code", MFD_CLOEXEC)) {
   struct stat status{};
   if (fstat(fd(), &status) != 0) {
     throw Exception(fmt::format("memfd_create: {}", std::strerror(errno)));
   }
   const std::string place = fmt::format("{} /proc/{}/fd/{}", status.st_ino, getpid(), fd());
-  setenv(code_log::kVariable, place.c_str(), 1);
+  setenv(variable, place.c_str(), 1);
 }
 
 void CodeLog::read(uint64_t /*since*/, CodeNews& news) {
@@ -110,7 +118,8 @@ void CodeLog::read(uint64_t /*since*/, CodeNews& news) {
            {{.kind = entry.kind,
              .address = entry.address,
              .name = {reinterpret_cast<const char*>(name.data()), name.size()}},
-            entry.size}});
+            entry.size},
+           entry.is_patched != 0});
     }
   }
   if (offset_ / kPieceSize == start / kPieceSize) return;

@@ -45,6 +45,7 @@ class PerfMap : public CodeFile {
 
  private:
   uint64_t offset_ = 0;
+  std::string tail_;  ///< the bytes before that
   bool is_hopeless_ = false;
 };
 
@@ -70,8 +71,8 @@ class Jitdump : public CodeFile, public std::enable_shared_from_this<Jitdump> {
 /// See runtime/code_log.h.
 class CodeLog : public CodeFile {
  public:
-  /// Makes the file, and names it in this process's environment.
-  CodeLog();
+  /// Makes the file, and names it in this variable of the environment.
+  explicit CodeLog(const char* variable);
   void read(uint64_t since, CodeNews& news) override;
 
  private:

@@ -124,7 +124,7 @@ bool ElfFile::read_symbols(const Image& image, uint32_t type) {
       const char* name = elf_strptr(elf, header.sh_link, symbol.st_name);
       is_damaged_ |= name == nullptr;
       if (name != nullptr && is_possible_range(symbol.st_value, symbol.st_size)) {
-        functions_.push_back({symbol.st_value, symbol.st_size, name});
+        functions_.push_back({symbol.st_value, symbol.st_size, name, kind == STT_GNU_IFUNC});
       }
     }
     break;
@@ -138,6 +138,26 @@ std::optional<uint64_t> ElfFile::address_of(uint64_t file_offset) const {
     if (within < segment.p_filesz) return segment.p_vaddr + within;
   }
   return std::nullopt;
+}
+
+std::optional<uint64_t> ElfFile::offset_of(uint64_t address) const {
+  const GElf_Phdr* segment = segment_at(address);
+  if (segment == nullptr) return std::nullopt;
+  return segment->p_offset + (address - segment->p_vaddr);
+}
+
+void ElfFile::for_each_function(std::span<const std::string> pieces,
+                                const std::function<void(uint64_t address, const std::string& name,
+                                                         bool is_resolver)>& visit) const {
+  for (const Function& function : functions_) {
+    const auto has = [&](const std::string& piece) {
+      return std::strstr(function.name, piece.c_str()) != nullptr;
+    };
+    if (std::ranges::any_of(pieces, has) && !has(".cold") &&
+        segment_at(function.address) != nullptr) {
+      visit(function.address, demangled(function.name), function.is_resolver);
+    }
+  }
 }
 
 const GElf_Phdr* ElfFile::segment_at(uint64_t address) const {

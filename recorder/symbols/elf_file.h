@@ -6,9 +6,11 @@
 #include <gelf.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <unordered_map>
 #include <vector>
@@ -37,6 +39,12 @@ class ElfFile {
   bool is_damaged() const { return is_damaged_; }
 
   std::optional<uint64_t> address_of(uint64_t file_offset) const;
+  std::optional<uint64_t> offset_of(uint64_t address) const;
+  /// With each of their names, demangled. The parts that a compiler splits off are left out,
+  /// and so are the names whose mangled form has none of `pieces`.
+  void for_each_function(std::span<const std::string> pieces,
+                         const std::function<void(uint64_t address, const std::string& name,
+                                                  bool is_resolver)>& visit) const;
   /// For any address_of(). Without a symbol, it is named by its file and its address.
   Routine& routine_at(uint64_t address);
 
@@ -55,6 +63,7 @@ class ElfFile {
     uint64_t address;
     uint64_t size;
     const char* name;
+    bool is_resolver;  ///< it only picks the function that has this name
   };
 
   struct Unit {

@@ -22,13 +22,13 @@ std::shared_ptr<ElfFile> own_vdso() {
   return std::make_shared<ElfFile>(fd, "[vdso]", format::CodeKind::engine);
 }
 
+}  // namespace
+
 bool is_ours(const Mapping& mapping) {
   return mapping.file_name().starts_with("libjitprobe.so") ||
-         mapping.path.find("/lib/jitprobe/node_agent") != std::string::npos ||
-         mapping.path.find("/lib/jitprobe/code_agent") != std::string::npos;
+         (mapping.path.find("/lib/jitprobe/") != std::string::npos &&
+          mapping.file_name().find("_agent.") != std::string::npos);
 }
-
-}  // namespace
 
 bool Mapping::is_of_file() const {
   return path.starts_with('/') && !path.starts_with("//") && !path.starts_with("/dev/zero") &&

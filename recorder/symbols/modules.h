@@ -25,6 +25,9 @@ struct Mapping {
   std::string_view file_name() const { return std::string_view(path).substr(path.rfind('/') + 1); }
 };
 
+/// Whether it is of our library or of an agent.
+bool is_ours(const Mapping& mapping);
+
 /// Opens a regular file as that process sees it. Returns -1 if it can't.
 int open_in(pid_t pid, const std::string& path, int flags = 0);
 

@@ -38,6 +38,7 @@ struct Announcement {
   uint32_t pid = 0;
   uint64_t moved_from = 0;  ///< if not 0, it keeps the name that it had there
   Routine routine;          ///< without a size, the code at its address is gone
+  bool is_patched = false;  ///< see code_log::Entry
 };
 
 /// No engine makes a larger piece, and offsets have 32 bits.

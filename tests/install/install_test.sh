@@ -31,7 +31,7 @@ test_packing() {
 test_missing_part() {
   mkdir -p lib/jitprobe packages
   cp "$build_dir/CMakeCache.txt" .
-  touch lib/jitprobe/{chromium_agent.so,code_agent.so,node_agent.node,orc_runner} packages/stale.deb
+  touch lib/jitprobe/{chromium_agent.so,code_agent.so,jvm_agent.so,loader_agent.so,node_agent.node,orc_runner} packages/stale.deb
   if "$checkout/scripts/package" . 2>message; then exit 1; fi
   grep "has no share/jitprobe/viewer" message
   [[ ! -e packages ]]

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
@@ -12,7 +13,7 @@ import { skipUnless, skipWithoutWebAssembly, write } from "./support.mjs";
 skipWithoutWebAssembly();
 skipUnless(isInstalled("chromium"), "there is no chromium on PATH");
 
-const script = `import { TraceProcessor } from "jitprobe";
+const querying = `import { TraceProcessor } from "jitprobe";
   async function main() {
     const trace = new Blob(['[{"pid":1,"tid":1,"ts":1,"dur":2,"ph":"X","name":"work"}]']);
     const processor = await TraceProcessor.create();
@@ -26,7 +27,8 @@ const script = `import { TraceProcessor } from "jitprobe";
   }
   main().catch(String).then((result) => console.log("<<" + result + ">>"));`;
 
-test("a page converts, loads, cancels and queries", { timeout: 120_000 }, async ({ signal }) => {
+/** What the script logs between << and >>. */
+async function resultOf(script, signal) {
   const esbuild = join(packageFolder, "node_modules/.bin/esbuild");
   run(esbuild, write("main.js", script), "--bundle", "--outfile=page.js");
   const page = join(folder, write("page.html", `<script src="page.js"></script>`));
@@ -43,5 +45,25 @@ test("a page converts, loads, cancels and queries", { timeout: 120_000 }, async 
     browser.kill();
     await exited;
   }
-  assert.equal(result, "undefined,AbortError,work,1000000");
+  return result;
+}
+
+test("a page converts, loads, cancels and queries", { timeout: 120_000 }, async ({ signal }) => {
+  assert.equal(await resultOf(querying, signal), "undefined,AbortError,work,1000000");
+});
+
+test("a page instruments the modules that it streams", { timeout: 120_000 }, async ({ signal }) => {
+  run("wat2wasm", write("twice.wat", `(func (export "twice") (param i32) (result i32) (i32.shl (local.get 0) (i32.const 1)))`));
+  const url = `data:application/wasm;base64,${readFileSync(join(folder, "twice.wasm"), "base64")}`;
+  const script = `import { instrumentOnLoad, startRecording, stopRecording, TraceProcessor } from "jitprobe";
+    async function main() {
+      startRecording();
+      await instrumentOnLoad({ functions: ["tw*"], capture: "args,results" });
+      (await WebAssembly.instantiateStreaming(fetch("${url}"))).instance.exports.twice(21);
+      const processor = await TraceProcessor.create();
+      await processor.load(new Blob([stopRecording()]));
+      return (await processor.query("select name, int_value from probe_value")).rows;
+    }
+    main().catch(String).then((result) => console.log("<<" + result + ">>"));`;
+  assert.equal(await resultOf(script, signal), "arg0,21,result0,42");
 });

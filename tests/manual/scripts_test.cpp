@@ -97,6 +97,25 @@ TEST_F(ManualScripts, Sampling) {
               ContainsRegex("\nmain .*,turbofan,"));
 }
 
+TEST_F(ManualScripts, Places) {
+  if (run_command({JITPROBE_COMMAND, "record", "--at", "exit", "--", "true"}, dir.path()).status !=
+      0) {
+    GTEST_SKIP() << "this system allows no breakpoints";
+  }
+  write_bytes(dir / "app.js", "function hash_block(x) { return x; } hash_block(5);");
+  EXPECT_THAT(shell(sample("places/probes-in-code-that-is-already-built.sh")),
+              ContainsRegex("hash_block app.js:1:20.* rdi:<.*<0x0000000500000000 "));
+}
+
+TEST_F(ManualScripts, InstrumentingAtLoad) {
+  write_bytes(dir / "app.wat", R"((func (export "parse") (param i32) (result i32) i32.const 9))");
+  write_bytes(dir / "app.js", R"(WebAssembly.instantiate(require("fs").readFileSync("app.wasm"))
+      .then(({ instance }) => instance.exports.parse(4));)");
+  shell("wat2wasm app.wat\n" + sample("wasm-instrument/as-they-are-loaded.sh"));
+  EXPECT_THAT(shell("jitprobe print trace.jpt"),
+              ContainsRegex("enter parse +arg0:<0x4 4>\n.*exit parse +result0:<0x9 9>"));
+}
+
 TEST_F(ManualScripts, Rawtrace) {
   write_a_rawtrace();
   shell(sample("formats/openharmony-rawtrace.sh"));

@@ -58,6 +58,7 @@ class Node : public Engines, public testing::WithParamInterface<int> {
 
 TEST_P(Node, JavaScript) {
   record_unchanged({node, PROGRAMS "split.js"});
+  EXPECT_THAT(report({"--code", "sixty split.js:*"}), HasSubstr("imul"));
   expect_split("@ /*/split.js:*");
   expect_names();
   EXPECT_THAT(report(),
@@ -106,7 +107,7 @@ TEST_F(Engines, Deno) {
   if (deno.empty()) GTEST_SKIP() << "./dev test fetches Deno, with micromamba";
   const TempDir cache;
   record_unchanged({"env", "DENO_NO_UPDATE_CHECK=1", "DENO_DIR=" + cache.path().string(), deno,
-                    "run", (PROGRAMS "split.js")});
+                    "run", (PROGRAMS "split.js"), "--perf-budget=3"});
   expect_split("@ file:///*/split.js:*");
   expect_names();
 }
@@ -115,7 +116,7 @@ TEST_F(Engines, OpenJdk) {
   if (program("javac").empty()) GTEST_SKIP() << "there is no javac";
   ASSERT_EQ(shell("javac -d . " PROGRAMS "Split.java").status, 0);
   record_unchanged({"java", "-cp", ".", "Split"});
-  expect_split("Split.@");
+  expect_split("Split.@(*)");
   expect_names();
 }
 
@@ -133,6 +134,7 @@ TEST_F(Engines, CPython) {
   if (python.empty()) GTEST_SKIP() << "./dev test fetches Python 3.13, with micromamba";
   record_unchanged({python, PROGRAMS "split.py"});
   expect_split("py::@:*", "total_dur");
+  EXPECT_THAT(report(), ContainsRegex("%  py::sixty:"));
   EXPECT_THAT(report({"--folded"}), ContainsRegex(";py::<module>:[^\n]*;py::sixty:"));
 }
 

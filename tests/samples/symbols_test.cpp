@@ -36,7 +36,7 @@ class CodeFiles : public testing::Test {
     file.read(99, news);
     std::vector<std::string> texts;
     texts.reserve(news.announcements.size());
-    for (const auto& [time, pid, from, routine] : news.announcements) {
+    for (const auto& [time, pid, from, routine, is_patched] : news.announcements) {
       texts.push_back((std::ostringstream()
                        << time << std::hex << ' ' << from << '>' << routine.symbol.address << '+'
                        << routine.size << ' ' << routine.symbol.name)
@@ -57,6 +57,8 @@ TEST_F(CodeFiles, AMapIsReadAsItGrows) {
   EXPECT_EQ(news.damaged, 4U);
   write_bytes(dir / "file", "60 6 anew\n");
   EXPECT_THAT(read(map), ElementsAre("99 0>60+6 anew"));
+  write_bytes(dir / "file", "70 7 longer at once\n");
+  EXPECT_THAT(read(map), ElementsAre("99 0>70+7 longer at once"));
 }
 
 TEST_F(CodeFiles, AMapWithoutLinesIsGivenUp) {

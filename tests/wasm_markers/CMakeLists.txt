@@ -14,6 +14,7 @@ add_dependencies(node_test serialize_addon node_test_example jitprobe_cli)
 jitprobe_test(chromium SOURCES chromium_test.cpp USES jitprobe_test_support)
 target_compile_definitions(chromium_test PRIVATE
   JITPROBE_COMMAND="$<TARGET_FILE:jitprobe_cli>"
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   OPEN_PAGE="${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs")
 jitprobe_script(open_page_for_tests ../support/open_page.ts ${CMAKE_CURRENT_BINARY_DIR}/open_page.cjs)
 add_dependencies(chromium_test jitprobe_cli open_page_for_tests)

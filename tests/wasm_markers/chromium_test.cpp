@@ -91,6 +91,21 @@ TEST_F(KnownChromium, CountsExactlyHoweverAModuleIsCompiledAndCalled) {
   EXPECT_EQ(counts(trace()), (Counts{{"MARK", 400'000}, {"ASYNC", 1}, {"STREAM", 300'001}}));
 }
 
+TEST_F(KnownChromium, MarksHaveTheirValues) {
+  const std::string connector = SOURCE_DIR "/js/dist/jitprobe.js";
+  if (!std::filesystem::exists(connector)) GTEST_SKIP() << "./dev build makes the npm package";
+  run({"wat2wasm", "--enable-tail-call", (SOURCE_DIR "/tests/places/programs/values.wat")});
+  run({JITPROBE_COMMAND, "wasm", "instrument", "values.wasm", "-o", "values.wasm", "--functions",
+       "many", "--capture", "args,results"});
+  const CommandResult result = record(read_bytes(connector) + R"(
+    (await load("values.wasm")).many(1, 2n, 3, 4, 5, 6, 7, 8, 9n, 10, 11, 12, 13, 14, 15);)");
+  ASSERT_EQ(result.status, 0) << result.out << result.err;
+  EXPECT_THAT(run({JITPROBE_COMMAND, "query", "trace.jpt",
+                   "select group_concat(coalesce(int_value, real_value), ' ') from probe_value"})
+                  .out,
+              HasSubstr("1 2 3.0 4.0 5 6 7 8 9 10.0 11.0 12.0 13.0 14.0 15.0 -1 15.0"));
+}
+
 TEST_F(KnownChromium, CountsExactlyInWorkersThatShareAModule) {
   write_bytes(dir / "worker.js", std::string(kPrelude) + R"(
     onmessage = ({ data }) => { repeat(200000, exportsOf(data).MARK); postMessage(0); };)");

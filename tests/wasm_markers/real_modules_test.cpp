@@ -121,6 +121,23 @@ TEST_F(RealModules, ResvgDrawsTheSamePicture) {
   EXPECT_EQ(expect_whole_slices(1000), "");
 }
 
+TEST_F(RealModules, GiveTheSameResultsWithAllValuesCapturedAtLoad) {
+  for (const Arguments& command :
+       {Arguments{"node", workload("sqlite.mjs"), sqlite, sqlite + "/dist/sqlite3.wasm", "200"},
+        Arguments{"node", workload("resvg.mjs"), resvg, resvg + "/index_bg.wasm"}}) {
+    Arguments captured = {
+        JITPROBE_COMMAND,           "record", "--wasm-functions", "*", "--capture",
+        "args,results,u64[arg0+8]", "--"};
+    captured.insert(captured.end(), command.begin(), command.end());
+    const auto results_of = [&](const Arguments& each) {
+      const std::string out = output_of(each);
+      return command.size() == 5 ? out.substr(out.find('\n')) : out;  // behind SQLite's time
+    };
+    EXPECT_EQ(results_of(captured), results_of(command));
+    EXPECT_EQ(expect_whole_slices(1000), "");
+  }
+}
+
 TEST_F(RealModules, RandomModulesKeepTheirBehaviour) {
   const Arguments run = {node, "--wasm-allow-mixed-eh-for-testing", workload("fuzzed.mjs")};
   Arguments originals = run;

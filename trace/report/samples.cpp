@@ -6,6 +6,7 @@
 #include <functional>
 #include <numeric>
 
+#include "probes/code_names.h"
 #include "trace/report/sampled_code.h"
 
 namespace jitprobe::trace::report {
@@ -16,39 +17,6 @@ constexpr size_t kCallerWidth = 32;
 constexpr size_t kMostCallers = 2;
 /// Tiers and callers are given for the functions that have this share, and have it of those.
 constexpr double kNotable = 0.02;
-
-/// "f /src/a.js:1:5" as "f a.js:1:5".
-std::string without_folders(std::string name) {
-  const size_t slash = name.find('/');
-  if (slash == name.npos || slash == 0 || (name[slash - 1] != ' ' && name[slash - 1] != ':'))
-    return name;
-  const bool is_url = name.compare(slash, 2, "//") == 0;
-  const size_t start = is_url ? name.rfind(' ', slash) + 1 : slash;
-  return name.erase(start, name.rfind('/') + 1 - start);
-}
-
-/// "void ns::f<int>(int) const" as "ns::f<>". What is no such name stays as it is.
-std::string without_types(const std::string& name) {
-  size_t end = name.rfind(')');
-  if (end == name.npos || (end + 1 != name.size() && !name.ends_with(") const"))) return name;
-  for (int depth = 1; depth > 0 && end > 0;) {
-    --end;
-    depth += (name[end] == ')' ? 1 : 0) - (name[end] == '(' ? 1 : 0);
-  }
-  std::string text;
-  int angles = 0;
-  int brackets = 0;
-  for (size_t i = 0; i < end; ++i) {
-    if (angles == 0 && name.compare(i, 8, "operator") == 0) return text + name.substr(i, end - i);
-    const char each = name[i];
-    if (each == '>') --angles;
-    if (angles == 0) text += each;
-    if (each == '<') ++angles;
-    brackets += (each == '(' ? 1 : 0) - (each == ')' ? 1 : 0);
-    if (each == ' ' && angles == 0 && brackets == 0) text.clear();
-  }
-  return text.empty() ? name : text;
-}
 
 std::string short_name(const FunctionTotals& function) {
   return function.module.empty() ? without_folders(function.name) : without_types(function.name);
@@ -76,10 +44,15 @@ class Functions {
               true);
   }
 
-  /// A function that does little but call one other would only repeat that one's row.
+  /// A function that does little but call one other would only repeat that one's row. But the
+  /// engine's row does not tell for which of the program's functions it works.
   void add_by_total(size_t rows) {
     std::vector<int64_t> in_one_callee(sampled_.functions().size());
     for (const CallTotals& call : sampled_.calls()) {
+      if (sampled_.functions()[call.caller].kind == CodeKind::generated &&
+          sampled_.functions()[call.callee].kind == CodeKind::engine) {
+        continue;
+      }
       in_one_callee[call.caller] = std::max(in_one_callee[call.caller], call.total.time);
     }
     std::vector<uint32_t> order =

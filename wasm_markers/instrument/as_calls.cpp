@@ -1,4 +1,5 @@
 // Marks as calls through a table. All that is new goes behind what was there, so no index changes.
+// Each call stands in an `if` of its own, which skips it once it is plain that nobody records.
 //
 // The body of a slice goes into a block, which takes the place of the function's own label: each
 // branch that left the function now arrives at the exit mark, with the label that it had. Where the
@@ -15,34 +16,22 @@
 #include <algorithm>
 #include <map>
 
-#include "wasm_markers/instrument/module_writer.h"
+#include "wasm_markers/instrument/code.h"
 #include "wasm_markers/instrument/plan.h"
 #include "wasm_markers/instrument/selection.h"
 #include "wasm_markers/mark_list.h"
 #include "wasm_markers/trace_inst.h"
+#include "wasm_markers/value_type.h"
 
 namespace jitprobe::wasm {
 namespace {
 
-constexpr uint8_t kBlock = 0x02;
-constexpr uint8_t kTry = 0x06;
-constexpr uint8_t kRethrow = 0x09;
-constexpr uint8_t kThrowRef = 0x0a;
-constexpr uint8_t kEnd = 0x0b;
-constexpr uint8_t kReturn = 0x0f;
-constexpr uint8_t kCallIndirect = 0x11;
-constexpr uint8_t kCatchAll = 0x19;
-constexpr uint8_t kTryTable = 0x1f;
-constexpr uint8_t kGlobalGet = 0x23;
-constexpr uint8_t kGlobalSet = 0x24;
-constexpr uint8_t kI32Const = 0x41;
-constexpr uint8_t kI32Add = 0x6a;
+using namespace op;
 
 constexpr uint8_t kNoResults = 0x40;
 constexpr uint8_t kFunctionType = 0x60;
 constexpr uint8_t kExnRef = 0x69;
 constexpr uint8_t kFuncRef = 0x70;
-constexpr uint8_t kI32 = 0x7f;
 
 constexpr uint8_t kMutable = 1;
 constexpr uint8_t kNoMaximum = 0;
@@ -54,18 +43,8 @@ constexpr uint8_t kLabelNames = 3;
 /// Limits of the WebAssembly JavaScript interface.
 constexpr size_t kMaxBodyBytes = 7'654'321;
 constexpr size_t kMaxSlots = 10'000'000;
-/// No point adds more than this, but for a long type.
-constexpr size_t kMaxPointBytes = 32;
-
-void emit(Buffer& out, std::initializer_list<uint8_t> bytes) { append(out, bytes); }
-
-void append_signed(Buffer& out, uint32_t value) {
-  constexpr uint8_t kSign = 0x40;
-  append_leb128(out, value);
-  if ((out.back() & kSign) == 0) return;
-  out.back() |= kMoreFollows;
-  out.push_back(0);
-}
+/// No point adds more than this, but for a long type or for values.
+constexpr size_t kMaxPointBytes = 48;
 
 class CallWriter {
  public:
@@ -74,7 +53,7 @@ class CallWriter {
         plan_(plan),
         numbering_(numbering),
         writer_(module),
-        mark_type_(static_cast<uint32_t>(module.types.size())),
+        first_type_(static_cast<uint32_t>(module.types.size())),
         shifts_(module.functions.size()) {}
 
   Instrumented write() && {
@@ -87,12 +66,18 @@ class CallWriter {
           "left the start function unmarked, since it runs before calls can be connected; "
           "--as metadata marks it");
     }
+    number_signatures();
     write_code();
     declare_table();
-    writer_.extend(SectionId::types, static_cast<uint32_t>(1 + block_types_.size()), new_types_);
+    writer_.extend(SectionId::types, static_cast<uint32_t>(signatures_ + block_types_.size()),
+                   new_types_);
     drop_stale_sections(module_, writer_);
     for (const Section& section : module_.sections) update_custom(section);
-    writer_.add_last(kMarkListSection, encode_mark_list(plan_.markers));
+    const ValuesOf values_of = [&](uint32_t slot) {
+      return std::span(plan_.captured_by(slot).values);
+    };
+    writer_.add_last(kMarkListSection,
+                     encode_mark_list(plan_.markers, plan_.captured.empty() ? nullptr : values_of));
     return writer_.finish();
   }
 
@@ -103,6 +88,21 @@ class CallWriter {
     uint32_t bytes;
   };
 
+  /// Marks with the same arguments share a type and a placeholder.
+  void number_signatures() {
+    std::map<Buffer, uint32_t> numbers;
+    for (uint32_t slot = 0; slot < plan_.markers.size(); ++slot) {
+      const auto [entry, is_new] =
+          numbers.emplace(parameters_for(plan_.captured_by(slot).values), numbers.size());
+      signature_of_.push_back(entry->second);
+      if (!is_new) continue;
+      emit(new_types_, {kFunctionType});
+      append_sized(new_types_, entry->first);
+      emit(new_types_, {0});
+    }
+    signatures_ = static_cast<uint32_t>(numbers.size());
+  }
+
   void write_code() {
     const Section& section = *module_.section(SectionId::code);
     size_t room = section.content.rest().size() + kMaxPointBytes;
@@ -110,20 +110,21 @@ class CallWriter {
     Buffer code;
     code.reserve(room);
     const auto functions = static_cast<uint32_t>(module_.functions.size());
-    append_leb128(code, functions - module_.imported_functions + 1);
+    append_leb128(code, functions - module_.imported_functions + signatures_);
     for (uint32_t function = module_.imported_functions; function < functions; ++function) {
       write_body(function);
       append_sized(code, body_);
     }
     write_placeholder();
-    append_sized(code, body_);
+    for (uint32_t i = 0; i < signatures_; ++i) append_sized(code, body_);
     writer_.replace(section, std::move(code));
   }
 
   void write_body(uint32_t index) {
     const Function& function = module_.functions[index];
-    body_.clear();
-    uint32_t copied = 0;
+    function_ = &function;
+    write_locals(index);
+    uint32_t copied = function.locals_size;
     for (const Point& point : plan_.points[index]) {
       if (point.kind == PointKind::branch_exit || point.kind == PointKind::conditional_exit)
         continue;
@@ -144,21 +145,56 @@ class CallWriter {
     }
   }
 
+  /// Results that a mark shows wait in new locals.
+  void write_locals(uint32_t index) {
+    const Bytes locals = function_->body.first(function_->locals_size);
+    body_.clear();
+    if (std::ranges::none_of(plan_.points[index], [&](const Point& point) {
+          return plan_.captured_by(point.marker).has_results();
+        })) {
+      return append(body_, locals);
+    }
+    const ValueTypes& results = module_.signature(*function_).results;
+    Reader old(locals);
+    append_leb128(body_, old.leb128() + results.count);
+    append(body_, old.rest());
+    for (Reader types(results.bytes); !types.at_end();) {
+      emit(body_, {1});
+      append(body_, read_value_type(types));
+    }
+  }
+
   /// What all slots hold at first. It counts its calls.
   void write_placeholder() {
-    body_ = {0, kGlobalGet};
-    append_leb128(body_, module_.globals.size());
-    emit(body_, {kI32Const, 1, kI32Add, kGlobalSet});
-    append_leb128(body_, module_.globals.size());
+    body_ = {0};
+    emit_with(kGlobalGet, module_.globals.size());
+    emit(body_, {kI32Const, 1, kI32Add});
+    emit_with(kGlobalSet, module_.globals.size());
     emit(body_, {kEnd});
   }
 
+  void emit_with(uint8_t opcode, uint32_t index) {
+    emit(body_, {opcode});
+    append_leb128(body_, index);
+  }
+
   void mark(uint32_t slot) {
+    const Captured& captured = plan_.captured_by(slot);
+    const Type& type = module_.signature(*function_);
+    const uint32_t first_result = type.params.count + function_->local_count;
+    const uint32_t results = captured.has_results() ? type.results.count : 0;
+    for (uint32_t i = results; i-- > 0;) emit_with(kLocalSet, first_result + i);
+    emit_with(kGlobalGet, module_.globals.size());
+    emit(body_, {kI32Const});
+    append_signed(body_, kMostMissedMarks);
+    emit(body_, {kI32LtU, kIf, kNoResults});
+    push_arguments(body_, module_, captured, first_result);
     emit(body_, {kI32Const});
     append_signed(body_, slot);
-    emit(body_, {kCallIndirect});
-    append_leb128(body_, mark_type_);
+    emit_with(kCallIndirect, first_type_ + signature_of_[slot]);
     append_leb128(body_, module_.tables.size());
+    emit(body_, {kEnd});
+    for (uint32_t i = 0; i < results; ++i) emit_with(kLocalGet, first_result + i);
   }
 
   void open_slice(const Function& function) {
@@ -193,7 +229,7 @@ class CallWriter {
     } else if (results.count == 1) {
       append(body_, results.bytes);
     } else {
-      const auto next = static_cast<uint32_t>(mark_type_ + 1 + block_types_.size());
+      const auto next = static_cast<uint32_t>(first_type_ + signatures_ + block_types_.size());
       const auto [type, is_new] = block_types_.emplace(function.type, next);
       append_signed(body_, type->second);
       if (!is_new) return;
@@ -205,9 +241,9 @@ class CallWriter {
 
   void declare_table() {
     const auto slots = static_cast<uint32_t>(plan_.markers.size());
-    Buffer function;
-    append_leb128(function, mark_type_);
-    writer_.extend(SectionId::functions, 1, function);
+    Buffer functions;
+    for (uint32_t i = 0; i < signatures_; ++i) append_leb128(functions, first_type_ + i);
+    writer_.extend(SectionId::functions, signatures_, functions);
 
     Buffer table = {kFuncRef, kNoMaximum};
     append_leb128(table, slots);
@@ -227,8 +263,9 @@ class CallWriter {
     append_leb128(elements, module_.tables.size());
     emit(elements, {kI32Const, 0, kEnd, kFunctionElements});
     append_leb128(elements, slots);
-    const auto placeholder = static_cast<uint32_t>(module_.functions.size());
-    for (uint32_t slot = 0; slot < slots; ++slot) append_leb128(elements, placeholder);
+    const auto placeholders = static_cast<uint32_t>(module_.functions.size());
+    for (const uint32_t signature : signature_of_)
+      append_leb128(elements, placeholders + signature);
     writer_.extend(SectionId::elements, 1, elements);
   }
 
@@ -302,11 +339,14 @@ class CallWriter {
   const Plan& plan_;
   FunctionNumbering numbering_;
   ModuleWriter writer_;
-  uint32_t mark_type_;
-  Buffer new_types_ = {kFunctionType, 0, 0};
+  uint32_t first_type_;
+  uint32_t signatures_ = 0;
+  std::vector<uint32_t> signature_of_;  ///< by slot
+  Buffer new_types_;
   /// For a function type with several results, the type that has those and no parameters.
   std::map<uint32_t, uint32_t> block_types_;
   std::vector<std::vector<Shift>> shifts_;
+  const Function* function_ = nullptr;
   Buffer body_;
 };
 

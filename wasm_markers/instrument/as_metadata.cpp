@@ -130,7 +130,7 @@ class MetadataWriter {
   void write_names() {
     std::vector<Marker> named;
     if (const Section* old = module_.custom(kMarkListSection)) {
-      named = decode_mark_list(old->content);
+      std::ranges::copy(decode_mark_list(old->content), std::back_inserter(named));
       writer_.drop(*old);
     }
     std::ranges::copy_if(markers_, std::back_inserter(named),

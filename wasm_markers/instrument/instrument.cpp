@@ -20,6 +20,9 @@ Instrumented instrument(Bytes bytes, const InstrumentOptions& options) {
       (as_calls && module.custom(kMarkListSection) != nullptr)) {
     throw Exception("the module is instrumented already; start from the original");
   }
+  if (!options.captures.empty() && (!as_calls || options.counts_only)) {
+    throw Exception("only timed calls have values; leave out --as metadata and --counts-only");
+  }
   const Plan plan = make_plan(module, options);
   const auto write = as_calls ? write_as_calls : write_as_metadata;
   Instrumented result = plan.markers.empty() ? Instrumented{{bytes.begin(), bytes.end()}}

@@ -34,6 +34,10 @@ struct InstrumentOptions {
   /// Marks each round of the loops in those functions, or in all if none is given.
   bool loops = false;
   std::vector<MarkAt> at;
+  /// The values of each mark, as `--capture` lists them.
+  std::string captures;
+  /// Those that no mark has are then no error: a program has many modules.
+  bool is_at_load = false;
   MarkForm form = MarkForm::calls;
   FunctionNumbering numbering = FunctionNumbering::v8;
 };

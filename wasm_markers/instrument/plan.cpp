@@ -58,6 +58,7 @@ class Planner {
   Planner(const Module& module, const InstrumentOptions& options)
       : module_(module),
         options_(options),
+        captures_(options.captures),
         is_chosen_(module.functions.size()),
         is_excluded_(module.functions.size()) {
     plan_.points.resize(module.functions.size());
@@ -83,6 +84,7 @@ class Planner {
         !options_.counts_only) {
       plan_.unwind_marker = add_marker(std::string(mark_names::kUnwind));
     }
+    if (!options_.is_at_load) captures_.check_all_are_used();
     choose_ids();
     return std::move(plan_);
   }
@@ -90,7 +92,8 @@ class Planner {
  private:
   using Place = std::pair<uint32_t, uint32_t>;  // function and offset
 
-  uint32_t add_marker(std::string name, uint32_t id = 0) {
+  uint32_t add_marker(std::string name, Captured captured = {}, uint32_t id = 0) {
+    if (!captured.values.empty()) plan_.captured.emplace(plan_.markers.size(), std::move(captured));
     plan_.markers.push_back({id, std::move(name)});
     return static_cast<uint32_t>(plan_.markers.size() - 1);
   }
@@ -133,12 +136,28 @@ class Planner {
   }
 
   void add_request(const MarkAt& mark) {
-    const uint32_t marker = add_marker("", mark.id);
-    for (const uint32_t function : select_functions(module_, mark.function)) {
+    const std::vector<uint32_t> functions = select_functions(module_, mark.function);
+    const uint32_t marker = add_marker("", values_in(functions[0]), mark.id);
+    for (const uint32_t function : functions) {
+      if (values_in(function) != plan_.captured_by(marker)) refuse_shared_id(mark.id);
       const uint32_t offset =
           mark.offset == 0 ? module_.functions[function].locals_size : mark.offset;
       requests_.emplace(Place(function, offset), marker);
     }
+    for (uint32_t other = 0; other < marker; ++other) {
+      if (plan_.markers[other].id == mark.id &&
+          plan_.captured_by(other).values != plan_.captured_by(marker).values)
+        refuse_shared_id(mark.id);
+    }
+  }
+
+  Captured values_in(uint32_t function, Moment moment = Moment::inside) {
+    return captures_.at(module_, module_.functions[function], moment);
+  }
+
+  [[noreturn]] static void refuse_shared_id(uint32_t id) {
+    throw Exception(fmt::format(
+        "the places of the id {:#x} have values of different types; give each its own id", id));
   }
 
   /// Static functions and overloads may share a name, but markers may not.
@@ -158,12 +177,13 @@ class Planner {
     const std::string name = is_chosen || marks_loops ? unique_name(index) : "";
     const std::string prefix(options_.counts_only ? mark_names::kCount : "");
     uint32_t exit = 0;
+    std::optional<uint32_t> tail_exit;  // It has no results to show.
     if (is_chosen && options_.counts_only) {
       points.push_back({function.locals_size, add_marker(prefix + name), PointKind::loop});
     } else if (is_slice) {
-      const uint32_t entry = add_marker(std::string(mark_names::kEnter) + name);
+      const uint32_t entry = add_marker(std::string(mark_names::kEnter) + name, values_in(index));
       points.push_back({function.locals_size, entry, PointKind::entry});
-      exit = add_marker(std::string(mark_names::kExit) + name);
+      exit = add_marker(std::string(mark_names::kExit) + name, values_in(index, Moment::exit));
     }
 
     auto request = requests_.lower_bound({index, 0});
@@ -179,12 +199,18 @@ class Planner {
       if (instruction.flow == Flow::plain) continue;
       note_catching(instruction.flow);
       if (marks_loops && instruction.flow == Flow::loop) {
-        const uint32_t marker = add_marker(fmt::format("{}loop {}+{:#x}", prefix, name, offset));
+        const uint32_t marker =
+            add_marker(fmt::format("{}loop {}+{:#x}", prefix, name, offset), values_in(index));
         points.push_back({offset + instruction.size, marker, PointKind::loop});
       }
       if (!is_slice) continue;
       if (const auto kind = exit_kind(instruction, walker.labels())) {
-        points.push_back({offset, exit, *kind});
+        const bool lacks_results =
+            instruction.flow == Flow::tail_call && plan_.captured_by(exit).has_results();
+        if (lacks_results && !tail_exit) {
+          tail_exit = add_marker(plan_.markers[exit].name, values_in(index, Moment::tail_call));
+        }
+        points.push_back({offset, lacks_results ? tail_exit.value_or(exit) : exit, *kind});
       }
     }
     if (request != last_request) refuse_offset(request->first, "last", offset);
@@ -204,6 +230,7 @@ class Planner {
   void choose_ids() {
     const std::hash<std::string_view> hash;
     size_t next = hash({reinterpret_cast<const char*>(module_.bytes.data()), module_.bytes.size()});
+    if (!options_.captures.empty()) next += hash(options_.captures);
     for (const Marker& marker : plan_.markers) next = (next * 31) + hash(marker.name);
     const std::span<Marker> markers = plan_.markers;
     const std::span<const Marker> given = markers.first(options_.at.size());
@@ -216,6 +243,7 @@ class Planner {
 
   const Module& module_;
   const InstrumentOptions& options_;
+  Captures captures_;
   std::vector<bool> is_chosen_;
   std::vector<bool> is_excluded_;
   std::multimap<Place, uint32_t> requests_;

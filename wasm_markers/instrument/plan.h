@@ -3,9 +3,11 @@
 
 #include <jitprobe/wasm_markers.h>
 
+#include <map>
 #include <vector>
 
 #include "wasm_markers/instrument/instrument.h"
+#include "wasm_markers/instrument/values.h"
 #include "wasm_markers/module.h"
 
 namespace jitprobe::wasm {
@@ -32,6 +34,7 @@ enum class Catching : uint8_t { none, legacy, try_table };
 
 struct Plan {
   std::vector<Marker> markers;
+  std::map<uint32_t, Captured> captured;  ///< by marker, for those that have values
   /// By function, and then in the order in which they fire.
   std::vector<std::vector<Point>> points;
   Catching catching = Catching::none;
@@ -40,6 +43,12 @@ struct Plan {
   /// A glob matched the start function, which was left out.
   bool skips_start = false;
   size_t small_functions = 0;
+
+  const Captured& captured_by(uint32_t marker) const {
+    static const Captured kNone;
+    const auto found = captured.find(marker);
+    return found != captured.end() ? found->second : kNone;
+  }
 };
 
 Plan make_plan(const Module& module, const InstrumentOptions& options);

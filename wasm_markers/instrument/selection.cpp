@@ -6,13 +6,13 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "printer/escape.h"
+#include "probes/capture_list.h"
 
 namespace jitprobe::wasm {
 namespace {
@@ -39,14 +39,6 @@ std::vector<Name> all_names(const Module& module) {
     }
   }
   return names;
-}
-
-std::optional<uint32_t> parse_index(std::string_view text) {
-  const bool hexadecimal = text.starts_with("0x") || text.starts_with("0X");
-  if (hexadecimal) text.remove_prefix(2);
-  uint32_t index = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), index, hexadecimal ? 16 : 10);
-  return error == std::errc() && end == text.end() ? std::optional(index) : std::nullopt;
 }
 
 /// The fewest edits that make `pattern` a part of `name`, in either case.
@@ -83,21 +75,33 @@ size_t distance(std::string_view pattern, std::string_view name) {
       module.functions.size() - 1));
 }
 
-}  // namespace
-
-std::vector<uint32_t> select_functions(const Module& module, const std::string& pattern) {
-  const std::vector<Name> names = all_names(module);
+std::set<uint32_t> find_matches(const Module& module, std::span<const Name> names,
+                                const std::string& pattern) {
   std::set<uint32_t> matches;
   for (const Name& name : names) {
     if (name.text == pattern) matches.insert(name.function);
   }
-  const std::optional<uint32_t> index = parse_index(pattern);
-  if (matches.empty() && index && *index < module.functions.size()) matches.insert(*index);
+  const std::optional<uint64_t> index = parse_unsigned(pattern);
+  if (matches.empty() && index && *index < module.functions.size())
+    matches.insert(static_cast<uint32_t>(*index));
   if (matches.empty() || pattern == "*") {
     for (const Name& name : names) {
       if (fnmatch(pattern.c_str(), name.text.c_str(), 0) == 0) matches.insert(name.function);
     }
   }
+  return matches;
+}
+
+}  // namespace
+
+bool matches_any_function(const Module& module, const std::string& pattern) {
+  const std::set<uint32_t> matches = find_matches(module, all_names(module), pattern);
+  return matches.lower_bound(module.imported_functions) != matches.end();
+}
+
+std::vector<uint32_t> select_functions(const Module& module, const std::string& pattern) {
+  const std::vector<Name> names = all_names(module);
+  const std::set<uint32_t> matches = find_matches(module, names, pattern);
   if (matches.empty()) refuse_unmatched(module, names, pattern);
   std::vector<uint32_t> defined(matches.lower_bound(module.imported_functions), matches.end());
   if (defined.empty()) {

@@ -20,11 +20,11 @@ endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(capstone REQUIRED IMPORTED_TARGET capstone)
 
-jitprobe_part(capture SOURCES capture.cpp detour.cpp engine.cpp mark_sites.cpp
+jitprobe_part(capture SOURCES capture.cpp detour.cpp engine.cpp mark_sites.cpp parameters.cpp
   USES jitprobe jitprobe_wasm_format jitprobe_printer PkgConfig::capstone)
 
 add_library(jitprobe_node_agent MODULE node/native_markers.cpp node/addon.cpp node/engine.cpp node/symbols.cpp)
-target_link_libraries(jitprobe_node_agent PRIVATE jitprobe_capture)
+target_link_libraries(jitprobe_node_agent PRIVATE jitprobe_capture jitprobe_wasm_instrument)
 jitprobe_hide_internals(jitprobe_node_agent)
 # V8 jumps into the agent for as long as the process lives.
 target_link_options(jitprobe_node_agent PRIVATE LINKER:-z,nodelete)

@@ -24,8 +24,10 @@ class MarkSites {
   struct MarkSite {
     std::string name;
     bool is_listed = false;
+    std::vector<wasm::MarkValue> values;
     std::vector<uint8_t> code;
     bool warned_of_clash = false;
+    bool has_mixed_values = false;
   };
 
   std::mutex mutex_;

@@ -70,7 +70,7 @@ bool is_guarded_load(uint32_t instruction) {
 }
 
 void store_register(StubAssembler& a, const Capture& capture, uint32_t values_offset) {
-  const Mem to = a.in_record(values_offset + capture.field->offset);
+  const Mem to = a.in_record(values_offset + capture.offset);
   const Register& reg = capture.reg;
   if (reg.bank != RegisterBank::vector) {
     a.store(a.program_value(reg, kValue), to, capture.size);
@@ -93,10 +93,10 @@ bool store_pair(StubAssembler& a, const Capture& first, const Capture& second,
   };
   const uint32_t size = first.size;
   if (!is_at_hand(first) || !is_at_hand(second) || second.size != size ||
-      second.field->offset != first.field->offset + size) {
+      second.offset != first.offset + size) {
     return false;
   }
-  const Mem to = a.in_record(values_offset + first.field->offset);
+  const Mem to = a.in_record(values_offset + first.offset);
   if (to.offset() % size != 0) return false;
   a.stp(narrowed(x(first.reg.id), size), narrowed(x(second.reg.id), size), to);
   return true;

@@ -129,7 +129,7 @@ void store_memory(StubAssembler& a, const MemoryRun& run, const Mem& values) {
 
 void store_captures(StubAssembler& a, std::span<const Capture> captures, const Mem& values) {
   for (const Capture& capture : captures) {
-    if (!capture.address) store_register(a, capture, values.cloneAdjusted(capture.field->offset));
+    if (!capture.address) store_register(a, capture, values.cloneAdjusted(capture.offset));
   }
   for (const MemoryRun& run : memory_runs(captures)) store_memory(a, run, values);
 }

@@ -4,21 +4,17 @@
 #include <jitprobe/export.h>
 #include <jitprobe/session.h>
 
+#include <array>
 #include <cstddef>
 #include <exception>
 #include <string>
 
+#include "wasm_markers/instrument/on_load.h"
 #include "wasm_markers/v8/capture.h"
 #include "wasm_markers/v8/messages.h"
+#include "wasm_markers/v8/node/api.h"
 #include "wasm_markers/v8/node/engine.h"
 #include "wasm_markers/v8/node/native_markers.h"
-
-// Node-API is the same in every version, so these two lines spare the build Node's headers.
-// Handles are pointers, and a status of 0 is success.
-extern "C" {
-int napi_create_string_utf8(void* env, const char* text, size_t size, void** string);
-int napi_run_script(void* env, void* script, void** result);
-}
 
 namespace jitprobe::v8 {
 namespace {
@@ -34,6 +30,24 @@ void run_module(void* env, wasm::Bytes module) {
       napi_run_script(env, script, &result) != 0) {
     throw Exception("it refused to run a script");
   }
+}
+
+/// instrument(bytes, options) is the Instrumenter of js/src/on_load.ts.
+void* instrument(void* env, void* call) try {
+  std::array<void*, 2> arguments = {};
+  size_t count = arguments.size();
+  void* data = nullptr;
+  size_t size = 0;
+  check(napi_get_cb_info(env, call, &count, arguments.data(), nullptr, nullptr));
+  check(napi_get_buffer_info(env, arguments[0], &data, &size));
+  const std::vector<uint8_t> module =
+      wasm::instrument_on_load({static_cast<uint8_t*>(data), size}, text_of(env, arguments[1]));
+  void* result = nullptr;
+  check(napi_create_buffer_copy(env, module.size(), module.data(), nullptr, &result));
+  return result;
+} catch (const std::exception& error) {
+  napi_throw_error(env, nullptr, error.what());
+  return nullptr;
 }
 
 /// Returns false if marks are wanted and V8's can't be captured.
@@ -55,7 +69,9 @@ bool start_agent(void* env) {
 }  // namespace jitprobe::v8
 
 extern "C" JITPROBE_API void* napi_register_module_v1(void* env, void* exports) {
-  static const bool started = jitprobe::v8::start_agent(env);
-  if (!started) jitprobe::v8::export_native_markers(env, exports);
+  using namespace jitprobe::v8;
+  static const bool started = start_agent(env);
+  if (!started) export_native_markers(env, exports);
+  napi_set_named_property(env, exports, "instrument", wrap(env, instrument));
   return exports;
 }

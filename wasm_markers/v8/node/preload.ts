@@ -1,14 +1,16 @@
 // Node.js runs this before the program, through NODE_OPTIONS. Were the addon named there itself,
 // a Node.js that can't load it (with --no-addons, say) would not run the program at all.
 import { ChildProcess } from "node:child_process";
-import { createRequire } from "node:module";
+import { createRequire, syncBuiltinESMExports } from "node:module";
 import type V8 from "node:v8";
 import vm from "node:vm";
-import { isMainThread } from "node:worker_threads";
+import workerThreads, { isMainThread } from "node:worker_threads";
 
 import { connect } from "jitprobe";
 
 import { intercept } from "../../../js/src/connect_calls.js";
+import { interceptLoading } from "../../../js/src/on_load.js";
+import type { Instrumenter } from "../../../js/src/on_load.js";
 import { realm } from "../../../js/src/realm.js";
 import type { Realm } from "../../../js/src/realm.js";
 
@@ -27,14 +29,15 @@ function tellRecorder(): void {
 // The program's modules are to be its own.
 Reflect.deleteProperty(require.cache, __filename);
 
+const addon: Pick<Realm, "nativeMarker"> & { instrument?: Instrumenter } = {};
+
 function captureMarks(): void {
   try {
     if (process.arch !== "x64") {
       throw new Error("they are captured on x86-64 only; use the npm package's startRecording()");
     }
-    const exports: Pick<Realm, "nativeMarker"> = {};
-    (process as AddonLoader).dlopen({ exports }, `${__dirname}/node_agent.node`);
-    if (exports.nativeMarker) realm().nativeMarker = exports.nativeMarker;
+    (process as AddonLoader).dlopen({ exports: addon }, `${__dirname}/node_agent.node`);
+    if (addon.nativeMarker) realm().nativeMarker = addon.nativeMarker;
   } catch (error) {
     const cause = error instanceof Error ? error.message : String(error);
     if (isMainThread) {
@@ -44,8 +47,10 @@ function captureMarks(): void {
   }
 }
 
-/** For `record --sample`. See recorder/engines/node_agent.cpp. */
+/** For `record --sample` and `--at`. See recorder/engines/node_agent.cpp. */
 function announceCode(): void {
+  // Setting a flag would then end the process.
+  if (process.execArgv.some((flag) => /^--freeze[-_]flags/.test(flag))) return;
   try {
     // Each interpreted function then has a frame of its own name. Without a JIT, V8 refuses that.
     if (isMainThread && typeof WebAssembly === "object") {
@@ -58,6 +63,12 @@ function announceCode(): void {
   }
 }
 
+function connectRealm(api: object): void {
+  const wanted = process.env["JITPROBE_WASM_FUNCTIONS"];
+  if (wanted && addon.instrument) interceptLoading(api, addon.instrument, wanted);
+  else connect(api);
+}
+
 const connectedContexts = new WeakSet();
 const prototype = vm.Script.prototype;
 const runInContext = Reflect.get(prototype, "runInContext");
@@ -68,14 +79,14 @@ function connectContext(context: vm.Context): void {
   try {
     connectedContexts.add(context);
     const api: unknown = runInContext.call(new vm.Script("this.WebAssembly"), context);
-    if (api) connect(api);
+    if (api) connectRealm(api);
   } catch {
     // It is no context, or has something else under that name.
   }
 }
 
 function connectEverywhere(): void {
-  connect();
+  if (typeof WebAssembly === "object") connectRealm(WebAssembly);
   intercept(vm, "createContext", {
     apply(create, self, args: unknown[]) {
       const context = create.apply(self, args) as vm.Context;
@@ -107,11 +118,30 @@ function spareRestrictedChildren(): void {
   });
 }
 
+/** A Worker that has an environment of its own would not run this file. */
+function reachAllWorkers(): void {
+  const ours = Object.fromEntries(Object.entries(process.env).filter(([name]) => name.startsWith("JITPROBE_")));
+  const option = `--require ${JSON.stringify(__filename)}`;
+  intercept(workerThreads, "Worker", {
+    construct(target, args: unknown[], newTarget) {
+      const options = args[1] as { env?: unknown } | undefined;
+      if (typeof options?.env === "object" && options.env !== null) {
+        const own = (options.env as NodeJS.ProcessEnv)["NODE_OPTIONS"] ?? "";
+        const env = { ...ours, ...options.env, NODE_OPTIONS: `${option} ${own}` };
+        if (!own.includes(option)) args[1] = { ...options, env };
+      }
+      return Reflect.construct(target, args, newTarget) as object;
+    },
+  });
+  syncBuiltinESMExports();
+}
+
 // Deno and Bun take NODE_OPTIONS too, and Deno ends a program that so much as reads a variable.
 if (!("Deno" in globalThis) && !("Bun" in globalThis)) {
   // Without WebAssembly, as under --jitless, there are no marks.
   if (typeof WebAssembly === "object") captureMarks();
   if (process.env["JITPROBE_ANNOUNCING"]) announceCode();
   connectEverywhere();
+  reachAllWorkers();
   spareRestrictedChildren();
 }
