@@ -1,4 +1,5 @@
 #include "tests/fuzz/symbols_check.h"
+#include "tests/support/libelf_leak.h"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -56,6 +57,7 @@ bool check_elf_file(std::string_view input, Uses /*uses*/) {
   static Disassembler x86(format::Architecture::x86_64);
   const int fd = memfd_create("elf", MFD_CLOEXEC);
   append(fd, input);
+  const test::LibelfMayLeak overlooked;
   ElfFile file(fd, "file", format::CodeKind::engine);
   for (uint64_t offset = 0; offset < input.size(); offset += 509) {
     const std::optional<uint64_t> address = file.address_of(offset);

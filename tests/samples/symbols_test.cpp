@@ -11,6 +11,7 @@
 #include "recorder/symbols/elf_file.h"
 #include "recorder/symbols/extent.h"
 #include "tests/support/jitdump.h"
+#include "tests/support/libelf_leak.h"
 #include "tests/support/temp_dir.h"
 #include "trace/model/samples.h"
 
@@ -110,6 +111,7 @@ TEST_F(CodeFiles, ADamagedElfFileIsCountedAndNamesWhatItCan) {
   EXPECT_TRUE(
       ElfFile(open_with(sound.substr(0, sound.size() - 1000)), "true", format::CodeKind::engine)
           .is_damaged());
+  const test::LibelfMayLeak overlooked;
   std::mt19937 random(1);
   for (int round = 0; round < 300; ++round) {
     std::string bytes = sound;
