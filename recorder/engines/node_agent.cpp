@@ -92,6 +92,7 @@ extern "C" JITPROBE_API void* napi_register_module_v1(void* /*environment*/, voi
       RTLD_DEFAULT,
       "_ZN2v87Isolate22SetJitCodeEventHandlerENS_19JitCodeEventOptionsEPFvPKNS_12JitCodeEventEE"));
   if (current_isolate == nullptr || set_handler == nullptr) return exports;
+  if (!jitprobe::inherited_places().empty()) compile_asm_js_as_javascript();
   std::string existing;
   batch = &existing;
   set_handler(current_isolate(), kEnumerateExisting, on_code);

@@ -40,6 +40,10 @@ bool wants_entry(const Place& place, const CodeName& name) {
 
 }  // namespace
 
+void compile_asm_js_as_javascript() {
+  [[maybe_unused]] static const bool kIsSet = set_flags("--no-validate-asm");
+}
+
 bool hold_code_still() {
   static const bool kIsSet = set_flags("--no-compact-code-space");
   return kIsSet;

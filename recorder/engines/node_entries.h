@@ -15,6 +15,9 @@ namespace jitprobe::engines {
 /// Neither a patch nor a breakpoint would move with its code. Returns false if V8 can't be told.
 bool hold_code_still();
 
+/// As WebAssembly, its functions would have neither their names nor entries that can be patched.
+void compile_asm_js_as_javascript();
+
 /// All Workers share one.
 class NodeEntries {
  public:

@@ -48,6 +48,13 @@ TEST_P(InNode, AnEntryInOneTierIsNotInlinedAway) {
   EXPECT_THAT(run.err, Not(HasSubstr("native functions")));
 }
 
+TEST_P(InNode, AsmJsHasEntriesToo) {
+  std::ofstream(dir / "asm.js") << "(function () { 'use asm'; function inc(x) { x = x | 0; return "
+                                   "x + 1 | 0; } return inc; })()(1)";
+  EXPECT_THAT(record({"--at", "inc"}, {node, "asm.js"}).err, Not(HasSubstr("flag")));
+  EXPECT_EQ(hits("inc asm.js:*"), "1\n");
+}
+
 TEST_P(InNode, CodeThatTakesOverALoopNeedsNoBreakpoint) {
   std::ofstream script(dir / "loops.js");
   for (int i = 0; i < 6; ++i) script << "(function spin() { for (let i = 0; i < 3e6; i++); })();\n";
