@@ -17,6 +17,7 @@ add_executable(jitprobe_bench
   rdtsc.cpp
   probes.cpp
   keeping.cpp
+  events.cpp
   engine.cpp
   wasm_mark.cpp
   chromium_mark.cpp
@@ -41,11 +42,12 @@ target_compile_definitions(jitprobe_bench PRIVATE
 target_link_libraries(jitprobe_bench PRIVATE
   jitprobe jitprobe_trace_io asmjit::asmjit benchmark::benchmark fmt::fmt ${CMAKE_DL_LIBS})
 
-foreach(program calling_program engine_program keeping_program)
+foreach(program calling_program engine_program keeping_program stepping_program)
   add_executable(${program} ${program}.cpp)
   target_link_libraries(${program} PRIVATE jitprobe asmjit::asmjit)
 endforeach()
-add_dependencies(jitprobe_bench jitprobe_cli calling_program engine_program keeping_program regex_jit)
+add_dependencies(jitprobe_bench jitprobe_cli calling_program engine_program keeping_program regex_jit
+  stepping_program)
 
 foreach(script calling_script.ts chromium_mark.ts compile_for.ts cpu_profile.ts viewer_frame.ts
                wasm_mark.ts wasm_query.ts ../tests/support/open_page.ts)

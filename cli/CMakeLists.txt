@@ -9,6 +9,7 @@ jitprobe_part(cli_support
 
 add_executable(jitprobe_cli
   commands/convert.cpp
+  commands/diff.cpp
   support/event_filter.cpp
   main.cpp
   commands/metrics.cpp
@@ -32,8 +33,8 @@ target_link_libraries(jitprobe_cli PRIVATE
   jitprobe_cli_support CLI11::CLI11 PkgConfig::httplib
   # record
   jitprobe_chromium_launch jitprobe_node_launch jitprobe_watchers
-  # print, report, query, metrics and convert
-  jitprobe_report jitprobe_trace_export jitprobe_trace_sql jitprobe_trace_text
+  # print, report, diff, query, metrics and convert
+  jitprobe_diff jitprobe_report jitprobe_trace_export jitprobe_trace_sql jitprobe_trace_text
   # wasm
   jitprobe_wasm jitprobe_wasm_inspect jitprobe_wasm_instrument)
 set_target_properties(jitprobe_cli PROPERTIES OUTPUT_NAME jitprobe)

@@ -47,6 +47,7 @@ struct Command {
 Command record_command();
 Command orc_command();
 Command print_command();
+Command diff_command();
 Command view_command();
 Command report_command();
 Command query_command();

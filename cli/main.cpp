@@ -23,6 +23,7 @@ Command all_commands() {
               orc_command(),
               print_command(),
               report_command(),
+              diff_command(),
               query_command(),
               metrics_command(),
               convert_command(),

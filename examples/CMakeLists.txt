@@ -18,6 +18,11 @@ add_executable(recompiler
   recompiler/guest.cpp recompiler/main.cpp recompiler/${JITPROBE_ARCH}/translate.cpp)
 target_link_libraries(recompiler PRIVATE jitprobe asmjit::asmjit)
 
+if(JITPROBE_ARCH STREQUAL "x86_64")
+  add_executable(miscompile miscompile.cpp recompiler/guest.cpp)
+  target_link_libraries(miscompile PRIVATE jitprobe asmjit::asmjit)
+endif()
+
 find_path(XBYAK_INCLUDE_DIR xbyak/xbyak.h)
 if(XBYAK_INCLUDE_DIR AND JITPROBE_ARCH STREQUAL "x86_64")
   add_executable(xbyak_sum xbyak_sum.cpp)

@@ -1,6 +1,11 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+set(test_timeout 600)
+if(CMAKE_BUILD_TYPE STREQUAL "Sanitize")
+  set(test_timeout 150)  # ./dev tries one that hangs again.
+endif()
+
 # jitprobe_test(NAME SOURCES file... [USES target...]) makes the GoogleTest program NAME_test.
 function(jitprobe_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
@@ -10,7 +15,7 @@ function(jitprobe_test name)
   target_compile_options(${name}_test PRIVATE -O0)
   target_link_libraries(${name}_test PRIVATE ${arg_USES} GTest::gmock GTest::gtest_main)
   set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600 LABELS ${name})
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT ${test_timeout} LABELS ${name})
 endfunction()
 
 # jitprobe_test_unforced(NAME) runs those tests again, as on a kernel that won't force a write to code.
@@ -20,7 +25,7 @@ function(jitprobe_test_unforced name)
   endif()
   add_dependencies(${name}_test unforced_writes)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST TEST_SUFFIX .unforced
-    PROPERTIES TIMEOUT 600 LABELS ${name}
+    PROPERTIES TIMEOUT ${test_timeout} LABELS ${name}
     ENVIRONMENT LD_PRELOAD=${PROJECT_BINARY_DIR}/tests/libunforced_writes.so)
 endfunction()
 add_library(unforced_writes MODULE EXCLUDE_FROM_ALL support/unforced_writes.cpp)
@@ -55,7 +60,7 @@ endif()
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 if(NOT JITPROBE_ARCH STREQUAL "x86_64")
   # These generate x86-64 code, or capture V8's marks.
-  list(FILTER folders EXCLUDE REGEX "/(install|js|wasm_markers)/CMakeLists.txt$")
+  list(FILTER folders EXCLUDE REGEX "/(events|install|js|wasm_markers)/CMakeLists.txt$")
 endif()
 foreach(list_file IN LISTS folders)
   cmake_path(GET list_file PARENT_PATH folder)

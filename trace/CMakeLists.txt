@@ -1,5 +1,5 @@
-# Each part uses only those above it. All but trace_io do without files, threads and mappings, so that
-# they also compile to WebAssembly.
+# Each part uses only those above it. All but trace_io and diff do without files, threads and mappings,
+# so that they also compile to WebAssembly.
 find_package(simdjson REQUIRED)
 find_package(SQLite3 3.38 REQUIRED)
 find_package(ZLIB REQUIRED)
@@ -110,6 +110,11 @@ jitprobe_part(report
   SOURCES report/annotated_code.cpp report/excerpt.cpp report/own_share.cpp report/report.cpp
     report/sampled_code.cpp report/samples.cpp report/text.cpp report/typical_values.cpp
   USES jitprobe_analysis jitprobe_listing)
+
+jitprobe_part(diff
+  SOURCES diff/addresses.cpp diff/comparison.cpp diff/events.cpp diff/survey.cpp diff/values.cpp
+    diff/verdict.cpp
+  USES jitprobe_report jitprobe_trace_io jitprobe_trace_text)
 
 # TraceProcessor, and the two libraries that offer it.
 jitprobe_part(trace_sql

@@ -29,6 +29,8 @@ struct Arguments {
   std::optional<std::string> since;
   std::optional<std::string> until;
   std::optional<std::string> last;
+  std::optional<std::string> around;
+  bool shows_numbers = false;
   std::vector<std::string> threads;
   std::vector<std::string> sites;
 };
@@ -39,13 +41,20 @@ struct Window {
   uint64_t end = UINT64_MAX;
   /// If not 0, only so many of the latest, which are held back until the end.
   uint64_t latest = 0;
+  bool shows_numbers = false;
 };
+
+/// How many events `--around` shows on each side.
+constexpr uint64_t kAround = 10;
 
 class Printer : public trace::SliceSink {
  public:
   Printer(const Selection& selection, Window window) : filter_(selection), window_(window) {}
 
   uint64_t selected() const { return selected_; }
+  /// How many were selected before the hit with this number. Ask for it before reading.
+  void look_for(uint64_t number) { sought_ = number; }
+  std::optional<uint64_t> selected_before_sought() const { return before_sought_; }
   bool has_counts() const { return has_counts_; }
 
   void on_start(const trace::TraceInfo& info) override {
@@ -100,12 +109,13 @@ class Printer : public trace::SliceSink {
 
  protected:
   void on_hit(const trace::Hit& hit, const trace::SliceStep& step) override {
+    if (++hits_seen_ == sought_) before_sought_ = selected_;
     const SiteDefinition& site = hit.site->definition;
     const std::string_view slice = site.kind == ProbeKind::end && !step.ended.empty()
                                        ? step.ended.back()->name
                                        : trace::slice_name_of(site);
     if (!filter_.wants_thread(hit.thread) || !filter_.wants_site(*hit.site, slice)) return;
-    offer(hit.time, [&](std::string& out) { hits_.append(out, hit, step); });
+    offer(hit.time, [&](std::string& out) { hits_.append(out, hit, step); }, hits_seen_);
   }
 
   void on_event(const trace::TrackEvent& event, const trace::SliceStep& step) override {
@@ -124,7 +134,13 @@ class Printer : public trace::SliceSink {
     return filter_.wants_thread(one) || filter_.wants_thread(other);
   }
 
-  void offer(int64_t time, auto append) {
+  /// Only hits have numbers.
+  void offer(int64_t time, auto append_event, uint64_t hit = 0) {
+    const auto append = [&](std::string& out) {
+      if (window_.shows_numbers)
+        out += fmt::format("{:<10}", hit != 0 ? fmt::format("#{}", hit) : "");
+      append_event(out);
+    };
     if (!filter_.wants_time(time - start_time_)) return;
     const uint64_t number = selected_++;
     if (number < window_.first || number >= window_.end) return;
@@ -141,6 +157,9 @@ class Printer : public trace::SliceSink {
   Window window_;
   int64_t start_time_ = 0;
   uint64_t selected_ = 0;
+  uint64_t hits_seen_ = 0;
+  uint64_t sought_ = 0;
+  std::optional<uint64_t> before_sought_;
   bool has_counts_ = false;
   Output output_;
   trace::HitText hits_;
@@ -160,8 +179,23 @@ Selection selection_of(const Arguments& arguments) {
           arguments.sites};
 }
 
+Window window_around(const Arguments& arguments, const std::string& text,
+                     const Selection& selection) {
+  const uint64_t number = parse_count("--around", text.substr(text.starts_with('#') ? 1 : 0));
+  if (arguments.last || !is_file(arguments.path)) {
+    throw UsageError("--around takes a trace in a file, and no --last");
+  }
+  Printer counter(selection, {.end = 0});
+  counter.look_for(number);
+  const trace::Health health = read_with_progress(arguments.path, counter);
+  const std::optional<uint64_t> before = counter.selected_before_sought();
+  if (!before) throw Exception("the trace has only " + trace::quantity(health.events, "event(s)"));
+  return {.first = *before - std::min(*before, kAround), .end = *before + kAround + 1};
+}
+
 /// To count a file's events first is many times quicker than to format them all.
 Window window_of(const Arguments& arguments, const Selection& selection) {
+  if (arguments.around) return window_around(arguments, *arguments.around, selection);
   if (!arguments.last) return {};
   const uint64_t last = parse_count("--last", *arguments.last);
   if (!is_file(arguments.path)) return {.latest = last};
@@ -173,15 +207,17 @@ Window window_of(const Arguments& arguments, const Selection& selection) {
 
 int print(const Arguments& arguments) {
   const Selection selection = selection_of(arguments);
-  Printer printer(selection, window_of(arguments, selection));
+  Window window = window_of(arguments, selection);
+  window.shows_numbers = arguments.shows_numbers || arguments.around;
+  Printer printer(selection, window);
   try {
     // On a terminal, or in a pager, a progress line would get among the events.
     const trace::Health health = is_file("/dev/stdout")
                                      ? read_with_progress(arguments.path, printer)
                                      : trace::read_file(arguments.path, printer);
     // Counts have neither a time nor a thread.
-    const bool wrote_counts =
-        !selection.limits_time_or_thread() && !arguments.last && printer.write_counts();
+    const bool wrote_counts = !selection.limits_time_or_thread() && !arguments.last &&
+                              !arguments.around && printer.write_counts();
     printer.flush();
     if (printer.selected() == 0 && !wrote_counts) {
       say(health.events + health.samples == 0 && !printer.has_counts()
@@ -207,7 +243,8 @@ Command print_command() {
       .name = "print",
       .summary = "Print a trace's events in time order",
       .usage =
-          "TRACE [--since TIME] [--until TIME] [--thread THREAD]... [--site GLOB]... [--last N]",
+          "TRACE [--since TIME] [--until TIME] [--thread THREAD]... [--site GLOB]... "
+          "[--last N | --around NUMBER] [--numbers]",
       .example =
           "jitprobe print trace.jpt | less\n"
           "jitprobe print trace.jpt --site 'gc*' --since 20ms --last 10",
@@ -216,7 +253,12 @@ Command print_command() {
                   {"--until", "TIME", "Stop after this time", &arguments->until},
                   {"--thread", "THREAD", "Only this tid or thread name", &arguments->threads},
                   {"--site", "GLOB", "Only events with this name or mark id", &arguments->sites},
-                  {"--last", "N", "Only the last N of those events", &arguments->last}},
+                  {"--last", "N", "Only the last N of those events", &arguments->last},
+                  {"--around", "NUMBER",
+                   "Only the ten on each side of this event, with their numbers",
+                   &arguments->around},
+                  {"--numbers", "", "Number the hits of probes and marks, as `diff` does",
+                   &arguments->shows_numbers}},
       .run = [arguments] { return print(*arguments); }};
 }
 

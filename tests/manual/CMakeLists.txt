@@ -23,6 +23,12 @@ target_compile_definitions(manual_test PRIVATE
   ENGINE="${PROJECT_SOURCE_DIR}/build-wasm/bin/engine.wasm")
 jitprobe_test_runs(manual_test JITPROBE_COMMAND jitprobe_cli)
 jitprobe_test_runs(manual_test REGEX_JIT regex_jit)
+jitprobe_test_runs(manual_test MISCOMPILE miscompile)
+
+add_executable(events_sample events_sample.c)
+target_include_directories(events_sample PRIVATE ${samples_folder})
+target_link_libraries(events_sample PRIVATE jitprobe)
+jitprobe_test_runs(manual_test EVENTS_SAMPLE events_sample)
 
 if(TARGET jitprobe_orc)
   target_sources(manual_test PRIVATE orc_test.cpp)

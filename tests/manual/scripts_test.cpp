@@ -97,6 +97,17 @@ TEST_F(ManualScripts, Sampling) {
               ContainsRegex("\nmain .*,turbofan,"));
 }
 
+TEST_F(ManualScripts, Events) {
+  EXPECT_THAT(shell("jitprobe record -- " EVENTS_SAMPLE "; jitprobe print trace.jpt"),
+              ContainsRegex("begin run  size:<0x2 2>\n.*step  pc:<0x0 0> acc:<0x3 3>\n.*end run"));
+}
+
+TEST_F(ManualScripts, FindingAMiscompile) {
+  const std::string path = "PATH=$PATH:$(dirname " MISCOMPILE ")\n";
+  EXPECT_THAT(shell(path + "{\n" + sample("diff/finding-a-miscompile.sh") + "} || echo status $?"),
+              ContainsRegex("part in a value.*in between, in B:.*shl r[0-9]+d, 1\n.*status 1"));
+}
+
 TEST_F(ManualScripts, Places) {
   if (run_command({JITPROBE_COMMAND, "record", "--at", "exit", "--", "true"}, dir.path()).status !=
       0) {
