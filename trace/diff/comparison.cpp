@@ -85,9 +85,10 @@ bool Comparison::is_one_place(const Site& first, const Site& second) {
 }
 
 void Comparison::compare(size_t lane, const Event& first, const Event& second) {
+  const bool is_on_path = is_one_place(*first.hit.site, *second.hit.site);
   std::vector<FieldPair> values;
-  if (!is_one_place(*first.hit.site, *second.hit.site) ||
-      !(values = values_.differences(first.hit, second.hit)).empty()) {
+  if (is_on_path) values = values_.differences(first.hit, second.hit);
+  if (!is_on_path || !values.empty()) {
     parting_ = {lane, {KeptEvent(first), KeptEvent(second)}, std::move(values)};
     return;
   }
